@@ -1,0 +1,55 @@
+/* Checks of arguments, made once for all backends. `name` is the argument's name in the public header. */
+#ifndef API_CHECK_H
+#define API_CHECK_H
+
+#include "core/matrix.h"
+
+/* Checks that an operation's element type is one of the four and that the device has it, and notes it for the
+ * trace. Call it first, with the type of the operand `name`. */
+plait_status check_type(plait_queue *q, const char *name, plait_type type);
+
+/* A dense input of the given type, whose flags are among `allowed`. It is normalised in place: a real view is
+ * never conjugated or Hermitian, and the stride along a side of length 1 becomes one that BLAS would accept.
+ */
+plait_status check_input(plait_queue *q, const char *name, plait_view *v, plait_type type, uint32_t allowed);
+
+/* The same, and no two of its elements are one. */
+plait_status check_output(plait_queue *q, const char *name, plait_view *v, plait_type type, uint32_t allowed);
+
+/* A checked view as a vector; refused if it has several rows and several columns. */
+plait_status check_vector(const char *name, const plait_view *v, vector *out);
+
+/* Refuses checked views that share an element. */
+plait_status check_disjoint(const char *output_name, const plait_view *output, const char *input_name,
+                            const plait_view *input);
+
+/* Whether two checked views name the same elements in the same order. */
+bool is_same_view(const plait_view *a, const plait_view *b);
+
+plait_status check_factor(plait_queue *q, const char *name, const plait_scalar *s, plait_type type,
+                          factor *out);
+
+/* A place for a result of the given type. */
+plait_status check_result(plait_queue *q, const char *name, const plait_scalar *s, plait_type type);
+
+/* A non-null array that the device can reach. */
+plait_status check_array(plait_queue *q, const char *name, const void *array, plait_type type);
+
+/* A sparse view of a matrix on q's device, whose values may be absent. It calls check_type. */
+plait_status check_pattern(plait_queue *q, const char *name, plait_sparse_view v, operand *out);
+
+/* The same with values, which under PLAIT_CHECK must be the ones last announced. */
+plait_status check_sparse(plait_queue *q, const char *name, plait_sparse_view v, operand *out);
+
+/* Refuses an output that shares memory with the operand's values. */
+plait_status check_clear_of(const char *output_name, const plait_view *output, const char *name, operand a);
+
+/* The sizes, types and addresses of a storage, but not its arrays' contents. */
+plait_status check_storage(plait_queue *q, const plait_storage *s);
+
+static inline bool is_empty(const plait_view *v)
+{
+    return v->rows == 0 || v->cols == 0;
+}
+
+#endif

@@ -1,0 +1,34 @@
+/* Threads on the CPU. OpenMP appears in threads.c alone. */
+#ifndef CPU_THREADS_H
+#define CPU_THREADS_H
+
+#include "core/queue.h"
+
+/* The most threads that a call on q may use: one in a forked child and inside a caller's parallel region. */
+int thread_limit(const plait_queue *q);
+
+/* Threads worth starting for `work`, if each needs at least `grain` of it to repay about 1 us. */
+static inline int threads_for(const plait_queue *q, int64_t work, int64_t grain)
+{
+    return work < 2 * grain ? 1 : (int)min_of(thread_limit(q), work / grain);
+}
+
+typedef void part_function(void *context, int part, int parts);
+
+/* Calls work(context, part, parts) once for every part, on up to `parts` threads. OpenMP may grant fewer, and
+ * then parts run one after another: a part may wait only for work that a running part has claimed by ticket.
+ */
+void run_threads(int parts, part_function *work, void *context);
+
+static inline void run_parts(int parts, part_function *work, void *context)
+{
+    if (parts == 1)
+        work(context, 0, 1);
+    else
+        run_threads(parts, work, context);
+}
+
+/* Whether this process is a fork of the one that loaded the library. */
+bool is_forked_child(void);
+
+#endif
