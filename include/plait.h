@@ -23,6 +23,7 @@
 #ifndef PLAIT_H
 #define PLAIT_H
 
+#include "plait/convert.h"
 #include "plait/level1.h"
 #include "plait/queue.h"
 #include "plait/sparse.h"
