@@ -20,6 +20,7 @@ typedef struct form {
     const void *runs;     /* Null if there were no duplicates: then t is k. */
     const void *sources;  /* Null if sources[t] is t. */
     const uint8_t *takes; /* Null if all are TAKE_VALUE. */
+    int64_t value_count;  /* The pattern's entries, times the area of a block. */
 } form;
 
 enum {
@@ -34,6 +35,23 @@ bool needs_wide(operand a);
 /* The operand's form, made on first use and kept on the matrix. Conjugation is not part of it. Of `needs`,
  * only NEED_WIDE counts. */
 plait_status find_form(plait_queue *q, operand a, unsigned needs, const form **f);
+
+/* The other forms, which conversions need. With blocks, the pattern counts blocks, and `runs` has a run,
+ * which may be empty, for each of their elements. */
+typedef struct form_request {
+    operand a;
+    int64_t block;
+    bool blocks_by_column;
+    bool keeps_duplicates; /* Only without blocks. */
+    bool wide;             /* As NEED_WIDE. */
+} form_request;
+
+/* The form that the matrix keeps for the request: made on first use, or null if it has none yet. */
+plait_status keep_form(plait_queue *q, const form_request *request, const form **f);
+const form *kept_form(const form_request *request);
+
+/* A form for one use, to be freed with discard_plan. */
+plait_status make_form(plait_queue *q, const form_request *request, form **f);
 
 /* Writes the values of the operand, conjugated if it is, in the order of its form. */
 plait_status gather_values(plait_queue *q, operand a, const form *f, void *values);

@@ -1,0 +1,95 @@
+/* The steps of making a form and its values, which each backend provides. Counts are positive. */
+#ifndef OPS_FORM_STEPS_H
+#define OPS_FORM_STEPS_H
+
+#include "ops/form.h"
+#include "ops/indices.h"
+
+/* Packed 64-bit offsets for rows with separate ends, and their last. It waits. */
+plait_status cpu_pack_rows(plait_queue *q, const plait_storage *s, int64_t *packed, int64_t *total);
+plait_status gpu_pack_rows(plait_queue *q, const plait_storage *s, int64_t *packed, int64_t *total);
+
+/* The entries of a view, as a list with a slot for each that it might have: the stored ones, their mirror
+ * images and the unit diagonal. A slot that the view does not use gets row `rows`, and so sorts to the end.
+ *
+ * For a result in blocks, an entry's row is its block's, and its column is its block's times the area of a
+ * block, plus its place in the block. */
+typedef struct entry_list {
+    const plait_storage *s;
+    index_array stored_rows; /* Of each stored index, row after row. */
+    const int64_t *packed;   /* Null unless rows have separate ends. */
+    uint32_t flags;
+    int64_t block;
+    bool blocks_by_column;
+
+    int64_t stored, units, slots;             /* How many there are. */
+    int64_t stored_at, mirrored_at, units_at; /* The first slot of each kind. */
+    int64_t rows, cols;
+    bool in_order; /* Whether the columns of each row ascend already. */
+
+    bool wide;
+    void *row_of, *col_of;
+    void *source_of;  /* Null if it would be the slot's number. */
+    uint8_t *take_of; /* Null if all would be TAKE_VALUE. */
+} entry_list;
+
+plait_status cpu_list_entries(plait_queue *q, const entry_list *l);
+plait_status gpu_list_entries(plait_queue *q, const entry_list *l);
+
+/* Sorts the slots stably by row and column. There are rows + 2 offsets. It may overwrite the list's rows and
+ * columns. */
+plait_status cpu_sort_entries(plait_queue *q, const entry_list *l, void *offsets, void *columns, void *order);
+plait_status gpu_sort_entries(plait_queue *q, const entry_list *l, void *offsets, void *columns, void *order);
+
+/* Merges the neighbours in a row whose columns are equal when divided by `area`. */
+typedef struct merging {
+    csr from;
+    int64_t area, merged; /* The entries left. */
+    void *numbers;        /* Workspace in which counting tells filling what it found. */
+    void *offsets, *columns, *runs;
+} merging;
+
+/* Sets `merged` and `numbers`. It waits. */
+plait_status cpu_count_merged(plait_queue *q, merging *m);
+plait_status gpu_count_merged(plait_queue *q, merging *m);
+plait_status cpu_merge_entries(plait_queue *q, const merging *m);
+plait_status gpu_merge_entries(plait_queue *q, const merging *m);
+
+/* A triangle or the diagonal of sorted rows, where each row keeps one stretch of its entries. */
+typedef struct cutting {
+    csr from;
+    uint32_t flags;
+    void *firsts; /* Where each row's stretch starts. */
+    int64_t entries;
+    void *offsets, *columns, *sources;
+    uint8_t *takes; /* Null without a unit diagonal. */
+} cutting;
+
+/* Sets `entries`, and fills `firsts` and `offsets`. It waits. */
+plait_status cpu_count_cut(plait_queue *q, cutting *c);
+plait_status gpu_count_cut(plait_queue *q, cutting *c);
+plait_status cpu_cut_entries(plait_queue *q, const cutting *c);
+plait_status gpu_cut_entries(plait_queue *q, const cutting *c);
+
+/* A form's recipe, followed. Without runs, `from` may be `to` if there are no sources either. */
+typedef struct gathering {
+    plait_type type;
+    bool wide, conjugated;
+    int64_t count;
+    const void *runs, *sources;
+    const uint8_t *takes;
+    const void *from;
+    void *to;
+} gathering;
+
+plait_status cpu_gather(plait_queue *q, const gathering *g);
+plait_status gpu_gather(plait_queue *q, const gathering *g);
+
+/* Lists the entries of the request's view in workspace; `l` has no arrays if there are no slots. `sorted`
+ * says that the stored rows are. */
+plait_status list_view(plait_queue *q, const form_request *request, bool sorted, entry_list *l);
+
+/* Slots that the operand's list has, unless its rows overlap. */
+int64_t most_slots(operand a);
+
+#endif
