@@ -13,14 +13,14 @@ typedef struct plait_event plait_event;
 
 /* ---- Queues ---- */
 
-/** `device` is "cpu", "cuda", "hip" or "opencl", the last three with an optional number as in "cuda:1".
+/** `name` is "cpu", "cuda", "hip" or "opencl", the last three with an optional number as in "cuda:1".
  * "auto" (or null) is the device that PLAIT_DEVICE names, else the best GPU that works, else the CPU; it is
  * never OpenCL on a CPU. A named device never silently becomes another. */
-PLAIT_API plait_status plait_queue_create(plait_queue **q, const char *device);
+PLAIT_API plait_status plait_queue_create(plait_queue **q, const char *name);
 
 /** A queue on the caller's cudaStream_t or hipStream_t (null is the default stream) or cl_command_queue,
- * which must outlive its use here. With no number in `device`, it is the stream's own device. */
-PLAIT_API plait_status plait_queue_adopt(plait_queue **q, const char *device, void *stream);
+ * which must outlive its use here. With no number in `name`, it is the stream's own device. */
+PLAIT_API plait_status plait_queue_adopt(plait_queue **q, const char *name, void *stream);
 
 /** Sends later calls to another stream of the same device. It does not wait. */
 PLAIT_API plait_status plait_queue_rebind(plait_queue *q, void *stream);

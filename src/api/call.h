@@ -45,10 +45,15 @@ static inline plait_status begin_call(call *c, plait_queue *q, const char *opera
 static inline plait_status end_call(const call *c, plait_status status)
 {
     plait_queue *q = c->q;
-    if (status != PLAIT_OK || !q->on_cpu || q->watched || q->workspace.needed)
+    if (status != PLAIT_OK || !q->on_cpu || q->watched || q->workspace.needed || q->workspace.untidy)
         return end_unusual_call(c, status);
     q->depth--;
     return PLAIT_OK;
 }
+
+/* The bracket around memory, event and waiting calls, which are not operations: nobody watches them, and
+ * plait_last_call passes over them. */
+plait_status begin_service(plait_queue *q, const char *name);
+plait_status end_service(plait_queue *q, const char *name, plait_status status);
 
 #endif

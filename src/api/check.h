@@ -8,6 +8,9 @@
  * trace. Call it first, with the type of the operand `name`. */
 plait_status check_type(plait_queue *q, const char *name, plait_type type);
 
+/* A view's flags, which must be among `allowed`. Those that mean nothing for a real type are cleared. */
+plait_status check_flags(const char *name, uint32_t *flags, plait_type type, bool square, uint32_t allowed);
+
 /* A dense input of the given type, whose flags are among `allowed`. It is normalised in place: a real view is
  * never conjugated or Hermitian, and the stride along a side of length 1 becomes one that BLAS would accept.
  */

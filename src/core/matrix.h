@@ -66,6 +66,9 @@ static inline bool stored_csr(const plait_sparse *a, csr *out)
     return true;
 }
 
+/* Sets `stored`, `given_format` and `order` from a checked storage. */
+void hold_storage(plait_sparse *a, const plait_storage *storage);
+
 /* A new handle that owns the arrays of `storage`, which came from device_alloc and are valid. On failure it
  * frees them. */
 plait_status adopt_arrays(plait_queue *q, plait_sparse **a, plait_storage storage);
@@ -116,6 +119,10 @@ void plan_free(plait_queue *q, plan *p, const void *memory);
 plait_status build_plan(plait_queue *q, const plan_kind *kind, const void *context, void *built);
 void discard_plan(plait_queue *q, plan *p);
 
+/* A hash of the stored values. It waits. */
+plait_status hash_values(plait_queue *q, const plait_sparse *a, uint64_t *hash);
+
+/* To be called after the stored values change. */
 plait_status refresh_plans(plait_queue *q, plait_sparse *a);
 
 /* Frees the plans and owned arrays, after all work on the device. */

@@ -14,7 +14,7 @@ typedef struct workspace {
     int64_t needed;          /* The most in use during this call. */
     int64_t reserved;        /* What analyses promised to keep. */
     int64_t peak;
-    bool untidy; /* Whether the end of the call must merge or drop blocks. */
+    bool untidy; /* Whether this call reserved any. */
 } workspace;
 
 enum { MAX_OFFERED = 32 };
@@ -38,7 +38,6 @@ struct plait_queue {
     workspace workspace;
 
     bool watched; /* By the trace, a profiler or hooks. */
-    bool in_hook;
     plait_hook *begin_hook, *end_hook;
     void *hook_context;
 
@@ -89,6 +88,13 @@ plait_status scratch_reserve(plait_queue *q, int64_t bytes);
  * operands' addresses may be null. */
 plait_status rehearse(plait_queue *q, plait_status (*operation)(plait_queue *, const void *),
                       const void *problem);
+
+/* Ends the outermost call, once the stack is empty: sizes the workspace for the next one. */
+plait_status settle_workspace(plait_queue *q);
+void free_workspace(plait_queue *q);
+
+/* count * size, refused if no memory could hold it. */
+plait_status array_bytes(int64_t count, int64_t size, int64_t *bytes);
 
 /* Memory that outlives the call. Never null, even when empty. */
 plait_status device_alloc(plait_queue *q, void *pointer, int64_t count, int64_t size);

@@ -1,4 +1,4 @@
-/* Threads on the CPU. OpenMP appears in threads.c alone. */
+/* Threads on the CPU. */
 #ifndef CPU_THREADS_H
 #define CPU_THREADS_H
 

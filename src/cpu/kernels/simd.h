@@ -101,6 +101,20 @@ static inline void vec_store_first(scalar *to, vec v, int64_t count)
 #endif
 }
 
+/* The same for a count that is often the constant LANES, which then costs no mask. */
+ALWAYS_INLINE vec vec_load_some(const scalar *from, int64_t count)
+{
+    return __builtin_constant_p(count) && count == LANES ? vec_load(from) : vec_load_first(from, count);
+}
+
+ALWAYS_INLINE void vec_store_some(scalar *to, vec v, int64_t count)
+{
+    if (__builtin_constant_p(count) && count == LANES)
+        vec_store(to, v);
+    else
+        vec_store_first(to, v, count);
+}
+
 static inline vec vec_select(vec_mask mask, vec yes, vec no)
 {
     return (vec)((mask & (vec_mask)yes) | (~mask & (vec_mask)no));

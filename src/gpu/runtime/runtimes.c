@@ -1,0 +1,3 @@
+#include "core/runtime.h"
+
+const runtime *const gpu_runtimes[] = {NULL};
