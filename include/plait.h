@@ -27,6 +27,7 @@
 #include "plait/level1.h"
 #include "plait/queue.h"
 #include "plait/sparse.h"
+#include "plait/spmv.h"
 #include "plait/status.h"
 #include "plait/view.h"
 
