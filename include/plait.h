@@ -24,6 +24,7 @@
 #define PLAIT_H
 
 #include "plait/convert.h"
+#include "plait/io.h"
 #include "plait/level1.h"
 #include "plait/queue.h"
 #include "plait/sparse.h"
