@@ -50,6 +50,9 @@ plait_status check_clear_of(const char *output_name, const plait_view *output, c
 /* The sizes, types and addresses of a storage, but not its arrays' contents. */
 plait_status check_storage(plait_queue *q, const plait_storage *s);
 
+/* The same without the addresses. */
+plait_status check_storage_sizes(plait_queue *q, const plait_storage *s);
+
 static inline bool is_empty(const plait_view *v)
 {
     return v->rows == 0 || v->cols == 0;

@@ -131,11 +131,16 @@ static plait_status check_member(plait_queue *q, const plait_storage *s, const c
     return used && s->entries > 0 ? check_array(q, name, array, type) : PLAIT_OK;
 }
 
-plait_status check_storage(plait_queue *q, const plait_storage *s)
+plait_status check_storage_sizes(plait_queue *q, const plait_storage *s)
 {
     TRY(check_constants(s));
     TRY(check_type(q, "values", s->value_type));
-    TRY(check_sizes(s));
+    return check_sizes(s);
+}
+
+plait_status check_storage(plait_queue *q, const plait_storage *s)
+{
+    TRY(check_storage_sizes(q, s));
     const bool coo = s->format == PLAIT_FORMAT_COO, csc = s->format == PLAIT_FORMAT_CSC;
     TRY(check_member(q, s, "offsets", !coo, s->offsets, s->offset_type));
     if (!coo && s->offsets && s->entries == 0)
