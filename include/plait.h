@@ -26,6 +26,7 @@
 #include "plait/convert.h"
 #include "plait/io.h"
 #include "plait/level1.h"
+#include "plait/level3.h"
 #include "plait/queue.h"
 #include "plait/sparse.h"
 #include "plait/spmv.h"

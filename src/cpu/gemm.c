@@ -1,0 +1,285 @@
+/* The dense product on the CPU, blocked for the caches after Goto: a panel of b stays in L1 while a block of
+ * a streams from L2. Threads claim blocks of c by ticket. */
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cpu/blas.h"
+#include "cpu/kernels/gemm.h"
+#include "cpu/threads.h"
+#include "cpu/variants.h"
+
+KERNEL_VARIANTS(gemm_kernels, BY_TYPE, ANY_INDEX, BY_ISA);
+
+enum {
+    DEPTH_BYTES = 3072,       /* Of one column of b's panel, six of which fill half of a small L1. */
+    PACKED_B_BYTES = 8 << 20, /* What threads share in L3. */
+    THREAD_WORK = 1 << 17,    /* Multiply-adds that repay a thread. */
+    SMALL_BYTES = 96 << 10,   /* An operand that spans no more is read as fast in place as packed. */
+    FEW_STREAMS = 32,         /* Columns that the hardware can prefetch at once. */
+    VENDOR_SIDE = 192         /* Below it in any dimension, vendors lose to their own packing and threads. */
+};
+
+const gemm_kernels *gemm_kernels_for(const plait_queue *q, plait_type type)
+{
+    return KERNELS(gemm_kernels, q, type, false);
+}
+
+/* Half of L2, for a's block. */
+static int64_t block_bytes(void)
+{
+    static _Atomic int64_t known;
+    int64_t bytes = atomic_load_explicit(&known, memory_order_relaxed);
+    if (bytes == 0) {
+#ifdef _SC_LEVEL2_CACHE_SIZE
+        bytes = sysconf(_SC_LEVEL2_CACHE_SIZE) / 2;
+#endif
+        bytes = bytes > 0 ? min_of(max_of(bytes, 128 << 10), 1 << 20) : 256 << 10;
+        atomic_store_explicit(&known, bytes, memory_order_relaxed);
+    }
+    return bytes;
+}
+
+typedef struct gemm_job {
+    const gemm_problem *p;
+    const gemm_kernels *kernels;
+    int64_t size; /* Of an element. */
+    int threads;
+    int64_t block_depth, row_blocks, col_blocks;
+    char *a_buffers; /* One for each thread. */
+    int64_t a_bytes;
+
+    /* What the threads are working on now. */
+    range cols, depth;
+    char *packed_b; /* Null if b is read in place. */
+    char *partials; /* Null unless each thread sums a slice of the depth. */
+    _Atomic int64_t ticket;
+} gemm_job;
+
+/* The part-th of `parts` pieces of `whole`, cut at multiples of `unit`. */
+static range share_in_units(range whole, int64_t unit, int64_t part, int64_t parts)
+{
+    if (parts == 1)
+        return whole;
+    const range units = share_of(divide_up(whole.end - whole.begin, unit), part, parts);
+    return (range){min_of(whole.begin + units.begin * unit, whole.end),
+                   min_of(whole.begin + units.end * unit, whole.end)};
+}
+
+static const void *element_of(const plait_view *v, int64_t row, int64_t col, int64_t size)
+{
+    return (const char *)v->data + (row * v->row_stride + col * v->col_stride) * size;
+}
+
+static gemm_panels panels_of_a(const gemm_job *job, range rows, range depth, int64_t cols, int thread)
+{
+    const plait_view *a = &job->p->a;
+    const int64_t width = job->kernels->tile_rows, length = depth.end - depth.begin;
+    const bool streams = length * llabs(a->col_stride) * job->size <= SMALL_BYTES ||
+                         (length <= FEW_STREAMS && cols <= FEW_STREAMS);
+    if (streams && a->row_stride == 1 && !is_mirrored(a) &&
+        ((rows.end - rows.begin) & (job->kernels->lanes - 1)) == 0)
+        return (gemm_panels){element_of(a, rows.begin, depth.begin, job->size), width, 1, a->col_stride,
+                             is_conjugated(a)};
+    const gemm_packing packing = {a, rows, depth, job->a_buffers + thread * job->a_bytes};
+    job->kernels->pack_a(&packing);
+    return (gemm_panels){packing.to, width * length, 1, width, is_conjugated(a)};
+}
+
+static gemm_panels panels_of_b(const gemm_job *job, range cols, range depth)
+{
+    const plait_view *b = &job->p->b;
+    const int64_t width = job->kernels->tile_cols, length = depth.end - depth.begin;
+    if (job->packed_b)
+        return (gemm_panels){job->packed_b + (cols.begin - job->cols.begin) * length * job->size,
+                             width * length, 1, width, is_conjugated(b)};
+    return (gemm_panels){element_of(b, depth.begin, cols.begin, job->size), width * b->col_stride,
+                         b->col_stride, b->row_stride, is_conjugated(b)};
+}
+
+/* Updates the given rows and columns of whole->c with the given stretch of the depth. */
+static void multiply_block(const gemm_job *job, const gemm_target *whole, range rows, range cols, range depth,
+                           int thread)
+{
+    const uint32_t flags = whole->c.flags;
+    if (rows.begin == rows.end || cols.begin == cols.end ||
+        ((flags & PLAIT_LOWER) && rows.end <= cols.begin) ||
+        ((flags & PLAIT_UPPER) && cols.end <= rows.begin))
+        return;
+    gemm_target t = *whole;
+    t.c.data = (void *)element_of(&whole->c, rows.begin, cols.begin, job->size);
+    t.c.rows = rows.end - rows.begin;
+    t.c.cols = cols.end - cols.begin;
+    t.below = rows.begin - cols.begin;
+    for (int64_t k = depth.begin; k < depth.end; k += job->block_depth) {
+        const range stretch = {k, min_of(k + job->block_depth, depth.end)};
+        const gemm_panels a = panels_of_a(job, rows, stretch, t.c.cols, thread),
+                          b = panels_of_b(job, cols, stretch);
+        job->kernels->multiply(&t, &a, &b, stretch.end - k);
+        t.beta = real_factor(1);
+    }
+}
+
+static range row_block(const gemm_job *job, int64_t block)
+{
+    return share_in_units((range){0, job->p->c.rows}, job->kernels->tile_rows, block, job->row_blocks);
+}
+
+static void multiply_blocks(void *context, int part, int parts)
+{
+    gemm_job *job = context;
+    const gemm_problem *p = job->p;
+    const gemm_target whole = {p->alpha, job->depth.begin == 0 ? p->beta : real_factor(1), p->c, 0};
+    const int64_t blocks = job->row_blocks * job->col_blocks;
+    for (int64_t turn = part; turn < blocks;
+         turn = parts == 1 ? turn + 1 : parts + atomic_fetch_add(&job->ticket, 1)) {
+        const int64_t block = p->c.flags & PLAIT_LOWER ? blocks - 1 - turn : turn; /* Long rows first. */
+        const range cols =
+            share_in_units(job->cols, job->kernels->tile_cols, block % job->col_blocks, job->col_blocks);
+        multiply_block(job, &whole, row_block(job, block / job->col_blocks), cols, job->depth, part);
+    }
+}
+
+/* Cuts c into blocks: enough for a's to fit L2, and a number that the threads can share evenly. */
+static plait_status start_job(plait_queue *q, const gemm_problem *p, int threads, bool share_c, gemm_job *job)
+{
+    const gemm_kernels *kernels = gemm_kernels_for(q, p->c.type);
+    const int64_t size = size_of(p->c.type), depth = p->a.cols,
+                  tiles = divide_up(p->c.rows, kernels->tile_rows);
+    const int64_t most = DEPTH_BYTES / size_of(real_type_of(p->c.type)) / (is_complex(p->c.type) ? 2 : 1);
+    *job = (gemm_job){.p = p, .kernels = kernels, .size = size, .threads = threads, .col_blocks = 1};
+    job->block_depth = depth <= most ? depth : round_up(divide_up(depth, divide_up(depth, most)), 8);
+    job->cols = (range){0, p->c.cols};
+    job->depth = (range){0, depth};
+    const int64_t panel_bytes = kernels->tile_rows * job->block_depth * size;
+    /* A shallow block is kept short too, so that the few columns of c in work stay in L1. */
+    const int64_t block_tiles = min_of(max_of(block_bytes() / panel_bytes, 1), 16);
+    job->row_blocks = divide_up(tiles, block_tiles);
+    if (threads > 1 && share_c) {
+        const int64_t even = round_up(job->row_blocks, is_triangle(&p->c) ? 2 * threads : threads);
+        if (tiles >= 2 * even || (tiles >= even && p->c.rows >= p->c.cols))
+            job->row_blocks = even;
+        else
+            job->col_blocks = min_of(divide_up(4 * threads, job->row_blocks), threads);
+    }
+    job->a_bytes = round_up(divide_up(tiles, job->row_blocks) * panel_bytes, 64);
+    return scratch(q, &job->a_buffers, threads, job->a_bytes);
+}
+
+/* ---- Methods ---- */
+
+/* b is read in place. */
+static plait_status gemm_direct(plait_queue *q, const gemm_problem *p, int threads)
+{
+    gemm_job job;
+    TRY(start_job(q, p, threads, true, &job));
+    run_parts(threads, multiply_blocks, &job);
+    return PLAIT_OK;
+}
+
+static void pack_share_of_b(void *context, int part, int parts)
+{
+    const gemm_job *job = context;
+    const plait_view from = plait_trans(job->p->b);
+    const range cols = share_in_units(job->cols, job->kernels->tile_cols, part, parts);
+    const int64_t offset = (cols.begin - job->cols.begin) * (job->depth.end - job->depth.begin) * job->size;
+    if (cols.begin < cols.end)
+        job->kernels->pack_b(&(gemm_packing){&from, cols, job->depth, job->packed_b + offset});
+}
+
+/* The threads pack a block of b together, and then all use it. */
+static plait_status gemm_packed(plait_queue *q, const gemm_problem *p, int threads)
+{
+    gemm_job job;
+    TRY(start_job(q, p, threads, true, &job));
+    const int64_t blocks = divide_up(p->c.cols, PACKED_B_BYTES / (job.block_depth * job.size));
+    const int64_t width = round_up(divide_up(p->c.cols, blocks), job.kernels->tile_cols);
+    TRY(scratch(q, &job.packed_b, width * job.block_depth, job.size));
+    for (int64_t j = 0; j < p->c.cols; j += width)
+        for (int64_t k = 0; k < p->a.cols; k += job.block_depth) {
+            job.cols = (range){j, min_of(j + width, p->c.cols)};
+            job.depth = (range){k, min_of(k + job.block_depth, p->a.cols)};
+            job.ticket = 0;
+            run_parts(threads, pack_share_of_b, &job);
+            run_parts(threads, multiply_blocks, &job);
+        }
+    return PLAIT_OK;
+}
+
+static void multiply_slice(void *context, int part, int parts)
+{
+    const gemm_job *job = context;
+    const plait_view *c = &job->p->c;
+    gemm_target partial = {.alpha = real_factor(1)};
+    partial.c = plait_matrix(job->partials + part * c->rows * c->cols * job->size, c->type, c->rows, c->cols,
+                             1, c->rows);
+    const range depth = share_of(job->depth.end, part, parts);
+    for (int64_t block = 0; block < job->row_blocks; block++)
+        multiply_block(job, &partial, row_block(job, block), job->cols, depth, part);
+}
+
+/* c is too small to share, so each thread sums a slice of the depth. */
+static plait_status gemm_deep(plait_queue *q, const gemm_problem *p, int threads)
+{
+    gemm_job job;
+    threads = (int)min_of(threads, p->a.cols);
+    TRY(start_job(q, p, threads, false, &job));
+    TRY(scratch(q, &job.partials, threads * p->c.rows * p->c.cols, job.size));
+    run_parts(threads, multiply_slice, &job);
+    job.kernels->combine(&(gemm_target){p->alpha, p->beta, p->c, 0}, job.partials, threads);
+    return PLAIT_OK;
+}
+
+/* c = beta c on a triangle: a product of no depth. */
+static void scale_triangle(const plait_queue *q, const gemm_problem *p)
+{
+    const gemm_panels nothing = {.data = p->c.data};
+    gemm_kernels_for(q, p->c.type)
+        ->multiply(&(gemm_target){p->alpha, p->beta, p->c, 0}, &nothing, &nothing, 0);
+}
+
+static plait_status own_gemm(plait_queue *q, const gemm_problem *p)
+{
+    enum { SMALL_SIDE = 64, DEEP_SIDE = 256 };
+    const int64_t m = p->c.rows, n = p->c.cols, k = p->a.cols, size = size_of(p->c.type);
+    const int threads = threads_for(q, gemm_work(p), THREAD_WORK);
+    const int64_t longer = max_of(m, n);
+    /* Whether a panel of b in place is a few streams, or close together. */
+    const bool streams = p->b.row_stride == 1 || k <= FEW_STREAMS ||
+                         min_of(k, DEPTH_BYTES / size) * llabs(p->b.row_stride) * size <= 2 * SMALL_BYTES;
+    if (!is_mirrored(&p->b) && longer <= DEEP_SIDE &&
+        takes(q, "deep", threads > 1 && streams && longer <= SMALL_SIDE * threads && k >= 16 * longer)) {
+        chose(q, "deep", "c is small and the factors are long");
+        return gemm_deep(q, p, threads);
+    }
+    if (!is_mirrored(&p->b) && takes(q, "direct", streams && (m <= 8 * SMALL_SIDE || n <= SMALL_SIDE))) {
+        chose(q, "direct", "b is used too little to repay packing");
+        return gemm_direct(q, p, threads);
+    }
+    chose(q, "packed", "");
+    return gemm_packed(q, p, threads);
+}
+
+plait_status cpu_gemm(plait_queue *q, const gemm_problem *p)
+{
+    if (p->a.cols == 0) {
+        scale_triangle(q, p);
+        return PLAIT_OK;
+    }
+    if (is_gemv(p) && takes(q, "gemv", true))
+        return cpu_gemv(q, p);
+    const bool large = min_of(min_of(p->c.rows, p->c.cols), p->a.cols) >= VENDOR_SIDE;
+    bool taken = false;
+    blas_call call;
+    if ((large || q->preferred) && gemm_as_blas(p, &call))
+        TRY(takes_cblas(q, &call, large, &taken));
+    if (taken) {
+        run_cblas(q, &call);
+        return PLAIT_OK;
+    }
+    if (p->plus_mirror)
+        return gemm_twice(q, p);
+    const int64_t mark = scratch_mark(q);
+    const plait_status status = own_gemm(q, p);
+    scratch_release(q, mark);
+    return status;
+}

@@ -1,0 +1,290 @@
+/* A tile of c lives in registers while it sums outer products: vectors from a column of a, times single reals
+ * from a row of b. A complex column of b counts as two real ones, which are joined at the end, so all types
+ * share one inner loop.
+ *
+ * Compiled per: type, isa. */
+#include "cpu/kernels/gemm.h"
+
+#include "cpu/kernels/simd.h"
+
+/* Three quarters of the registers hold sums; the rest hold a column of a and an element of b. */
+enum {
+    TILE_VECS = VEC_REGISTERS / 8,
+    TILE_REALS = 6,
+    TILE_ROWS = TILE_VECS * LANES,
+    TILE_COLS = TILE_REALS / REALS_PER_SCALAR,
+    CACHE_LINE = 64
+};
+
+/* ---- Tiles ---- */
+
+ALWAYS_INLINE void sum_tile(int vecs, int reals, const gemm_panels *a, const gemm_panels *b, int cols,
+                            int64_t depth, scalar *out)
+{
+    vec sums[TILE_REALS][TILE_VECS] = {0};
+    int64_t lane[TILE_REALS]; /* A missing last column repeats the one before. */
+#pragma GCC unroll 6
+    for (int j = 0; j < reals; j++)
+        lane[j] =
+            IS_COMPLEX ? j / 2 * 2 * b->lane_step + j % 2 : (j + 1 < reals ? j : cols - 1) * b->lane_step;
+    const scalar *column = a->data;
+    const real *row = b->data;
+    const int64_t a_step = a->depth_step, b_step = b->depth_step * REALS_PER_SCALAR;
+    for (int64_t k = 0; k < depth; k++, column += a_step, row += b_step) {
+        vec x[TILE_VECS];
+#pragma GCC unroll 4
+        for (int v = 0; v < vecs; v++)
+            x[v] = vec_load(column + v * LANES);
+#pragma GCC unroll 6
+        for (int j = 0; j < reals; j++)
+#pragma GCC unroll 4
+            for (int v = 0; v < vecs; v++)
+                sums[j][v] += x[v] * row[lane[j]];
+    }
+    /* conj(a) b = conj(a conj(b)) */
+    const real sign = a->conjugated == b->conjugated ? 1 : -1;
+    const vec flip = vec_of(make_scalar(1, a->conjugated ? -1 : 1));
+#pragma GCC unroll 6
+    for (int j = 0; j < reals; j += REALS_PER_SCALAR)
+#pragma GCC unroll 4
+        for (int v = 0; v < vecs; v++)
+            vec_store(out + j / REALS_PER_SCALAR * TILE_ROWS + v * LANES,
+                      IS_COMPLEX ? flip * (sums[j][v] + sign * vec_times_i(sums[j + IS_COMPLEX][v]))
+                                 : sums[j][v]);
+}
+
+ALWAYS_INLINE void sum_tile_of_height(int vecs, const gemm_panels *a, const gemm_panels *b, int cols,
+                                      int64_t depth, scalar *out)
+{
+    if (cols * REALS_PER_SCALAR > 4)
+        sum_tile(vecs, 6, a, b, cols, depth, out);
+    else if (cols * REALS_PER_SCALAR > 2)
+        sum_tile(vecs, 4, a, b, cols, depth, out);
+    else
+        sum_tile(vecs, 2, a, b, cols, depth, out);
+}
+
+__attribute__((noinline)) static void tile(const gemm_panels *a, const gemm_panels *b, int rows, int cols,
+                                           int64_t depth, void *sums)
+{
+    if (rows > (TILE_VECS - 1) * LANES)
+        sum_tile_of_height(TILE_VECS, a, b, cols, depth, sums);
+    else if (rows <= LANES)
+        sum_tile_of_height(1, a, b, cols, depth, sums);
+    else if (TILE_VECS > 2 && rows <= 2 * LANES)
+        sum_tile_of_height(2, a, b, cols, depth, sums);
+    else if (TILE_VECS > 2)
+        sum_tile_of_height(3, a, b, cols, depth, sums);
+}
+
+/* ---- Updating c ---- */
+
+ALWAYS_INLINE void update_run(scalar alpha, const scalar *sums, scalar beta, scalar *c, int64_t n)
+{
+    int64_t i = 0;
+    for (; i + LANES <= n; i += LANES) {
+        const vec s = vec_scaled(alpha, vec_load(sums + i));
+        vec_store(c + i, is_zero(beta) ? s : s + vec_scaled(beta, vec_load(c + i)));
+    }
+    if (i < n) {
+        const vec s = vec_scaled(alpha, vec_load_first(sums + i, n - i));
+        vec_store_first(c + i, is_zero(beta) ? s : s + vec_scaled(beta, vec_load_first(c + i, n - i)), n - i);
+    }
+}
+
+/* Updates the part of c's triangle that lies in `rows` and `cols`. Columns of sums are `step` apart. */
+static void update(const gemm_target *t, range rows, range cols, const scalar *sums, int64_t step)
+{
+    const scalar alpha = scalar_of(t->alpha), beta = scalar_of(t->beta);
+    const int64_t stride = t->c.row_stride;
+    for (int64_t j = cols.begin; j < cols.end; j++, sums += step) {
+        const int64_t diagonal = j - t->below;
+        const int64_t begin = t->c.flags & PLAIT_LOWER ? max_of(rows.begin, diagonal) : rows.begin;
+        const int64_t end = t->c.flags & PLAIT_UPPER ? min_of(rows.end, diagonal + 1) : rows.end;
+        scalar *c = (scalar *)t->c.data + j * t->c.col_stride;
+        if (stride == 1 && begin < end)
+            update_run(alpha, sums + (begin - rows.begin), beta, c + begin, end - begin);
+        else
+            for (int64_t i = begin; i < end; i++)
+                c[i * stride] = blend(alpha, sums[i - rows.begin], beta, &c[i * stride]);
+        if (IS_COMPLEX && (t->c.flags & PLAIT_HERMITIAN) && diagonal >= begin && diagonal < end)
+            c[diagonal * stride] = make_scalar(real_part(c[diagonal * stride]), 0);
+    }
+}
+
+/* The common case of `update`: a tile of full height, adjacent rows and real factors. */
+static inline void update_whole(real alpha, const scalar *sums, real beta, scalar *c, int64_t step, int cols)
+{
+    for (int j = 0; j < cols; j++, c += step, sums += TILE_ROWS)
+#pragma GCC unroll 4
+        for (int i = 0; i < TILE_ROWS; i += LANES) {
+            const vec s = alpha * vec_load(sums + i);
+            vec_store(c + i, beta == 0 ? s : s + beta * vec_load(c + i));
+        }
+}
+
+static inline void prefetch_tile(const scalar *c, int64_t step, int cols)
+{
+    for (int j = 0; j < cols; j++, c += step) {
+        for (size_t byte = 0; byte < TILE_ROWS * sizeof(scalar); byte += CACHE_LINE)
+            __builtin_prefetch((const char *)c + byte, 1, 2);
+        __builtin_prefetch(c + TILE_ROWS - 1, 1, 2);
+    }
+}
+
+static void multiply(const gemm_target *t, const gemm_panels *a, const gemm_panels *b, int64_t depth)
+{
+    _Alignas(VEC_BYTES) scalar sums[TILE_ROWS * TILE_COLS];
+    const bool plain = t->c.row_stride == 1 && t->alpha.im == 0 && t->beta.im == 0;
+    const int64_t step = t->c.col_stride;
+    gemm_panels x = *a, y = *b;
+    for (int64_t j = 0; j < t->c.cols; j += TILE_COLS) {
+        const int cols = (int)min_of(TILE_COLS, t->c.cols - j);
+        y.data = (const scalar *)b->data + j / TILE_COLS * b->panel_step;
+        for (int64_t i = 0; i < t->c.rows; i += TILE_ROWS) {
+            const int rows = (int)min_of(TILE_ROWS, t->c.rows - i);
+            const bool all_below = t->below + i >= j + cols, all_above = t->below + i + rows <= j;
+            if (t->c.flags & (all_below ? PLAIT_UPPER : all_above ? PLAIT_LOWER : 0))
+                continue;
+            const bool whole = plain && rows == TILE_ROWS && (!t->c.flags || all_below || all_above);
+            scalar *c = (scalar *)t->c.data + i * t->c.row_stride + j * step;
+            if (rows == TILE_ROWS && t->c.row_stride == 1)
+                prefetch_tile(c, step, cols);
+            x.data = (const scalar *)a->data + i / TILE_ROWS * a->panel_step;
+            tile(&x, &y, rows, cols, depth, sums);
+            if (whole)
+                update_whole((real)t->alpha.re, sums, (real)t->beta.re, c, step, cols);
+            else
+                update(t, (range){i, i + rows}, (range){j, j + cols}, sums, TILE_ROWS);
+        }
+    }
+}
+
+static void combine(const gemm_target *t, void *partials, int64_t count)
+{
+    scalar *sums = partials;
+    const int64_t size = t->c.rows * t->c.cols;
+    for (int64_t part = 1; part < count; part++)
+        update_run(ONE, sums + part * size, ONE, sums, size);
+    update(t, (range){0, t->c.rows}, (range){0, t->c.cols}, sums, t->c.rows);
+}
+
+/* ---- Packing ---- */
+
+/* One depth of one panel, from adjacent elements. Missing lanes become zero. */
+ALWAYS_INLINE void copy_lanes(int width, const scalar *from, int64_t count, scalar *to)
+{
+    if (count == width) {
+        memcpy(to, from, width * sizeof(scalar));
+        return;
+    }
+    for (int l = 0; l < width; l += LANES)
+        vec_store_first(to + l, l < count ? vec_load_first(from + l, min_of(count - l, LANES)) : VEC_ZERO,
+                        min_of(width - l, LANES));
+}
+
+/* Packs `count` lanes of a plain matrix into panels that lie `panel_step` apart. */
+ALWAYS_INLINE void pack_plain(int width, const scalar *from, int64_t lane_stride, int64_t depth_stride,
+                              int64_t count, int64_t depth, scalar *to, int64_t panel_step)
+{
+    /* A few depths at a time: reads run along several columns at once, and writes fill whole lines. */
+    enum { DEPTHS = 8 };
+    if (lane_stride == 1) {
+        for (int64_t first = 0; first < depth; first += DEPTHS)
+            for (int64_t l = 0; l < count; l += width)
+                for (int64_t k = first; k < min_of(first + DEPTHS, depth); k++)
+                    copy_lanes(width, from + l + k * depth_stride, min_of(width, count - l),
+                               to + l / width * panel_step + k * width);
+        return;
+    }
+    for (int64_t first = 0; first < count; first += width, to += panel_step) {
+        const int64_t lanes = min_of(width, count - first);
+        const int group = width < 8 ? width : 8;
+        if (lanes < width)
+            memset(to, 0, depth * width * sizeof(scalar));
+        int64_t l = 0;
+        for (; l + group <= lanes; l += group)
+            for (int64_t k = 0; k < depth; k++)
+#pragma GCC unroll 8
+                for (int i = 0; i < group; i++)
+                    to[k * width + l + i] = from[(first + l + i) * lane_stride + k * depth_stride];
+        for (; l < lanes; l++)
+            for (int64_t k = 0; k < depth; k++)
+                to[k * width + l] = from[(first + l) * lane_stride + k * depth_stride];
+    }
+}
+
+typedef void plain_packer(const scalar *from, int64_t lane_stride, int64_t depth_stride, int64_t count,
+                          int64_t depth, scalar *to, int64_t panel_step);
+
+static void pack_rows(const scalar *from, int64_t lane_stride, int64_t depth_stride, int64_t count,
+                      int64_t depth, scalar *to, int64_t panel_step)
+{
+    pack_plain(TILE_ROWS, from, lane_stride, depth_stride, count, depth, to, panel_step);
+}
+
+static void pack_cols(const scalar *from, int64_t lane_stride, int64_t depth_stride, int64_t count,
+                      int64_t depth, scalar *to, int64_t panel_step)
+{
+    pack_plain(TILE_COLS, from, lane_stride, depth_stride, count, depth, to, panel_step);
+}
+
+static scalar mirrored_element(const plait_view *v, int64_t i, int64_t j)
+{
+    const bool hermitian = v->flags & PLAIT_HERMITIAN, stored = v->flags & PLAIT_LOWER ? i >= j : i <= j;
+    const scalar x =
+        ((const scalar *)v->data)[(stored ? i : j) * v->row_stride + (stored ? j : i) * v->col_stride];
+    return hermitian && i == j ? make_scalar(real_part(x), 0) : conj_if(hermitian && !stored, x);
+}
+
+/* A stretch of one panel that lies wholly on one side of a mirrored view's diagonal. */
+static void pack_side(plain_packer *packer, int width, const plait_view *v, range lanes, range depth,
+                      scalar *to)
+{
+    const int64_t length = depth.end - depth.begin;
+    if (length == 0)
+        return;
+    const bool stored = (depth.begin < lanes.begin) == ((v->flags & PLAIT_LOWER) != 0);
+    const int64_t down = stored ? v->row_stride : v->col_stride,
+                  across = stored ? v->col_stride : v->row_stride;
+    packer((const scalar *)v->data + lanes.begin * down + depth.begin * across, down, across,
+           lanes.end - lanes.begin, length, to, 0);
+    if (IS_COMPLEX && !stored && (v->flags & PLAIT_HERMITIAN))
+        for (int64_t i = 0; i < length * width; i++)
+            to[i] = conj_if(true, to[i]);
+}
+
+static void pack(plain_packer *packer, int width, const gemm_packing *p)
+{
+    const plait_view *v = p->from;
+    const int64_t start = p->depth.begin, depth = p->depth.end - start;
+    scalar *to = p->to;
+    if (!is_mirrored(v)) {
+        packer((const scalar *)v->data + p->lanes.begin * v->row_stride + start * v->col_stride,
+               v->row_stride, v->col_stride, p->lanes.end - p->lanes.begin, depth, to, width * depth);
+        return;
+    }
+    for (int64_t first = p->lanes.begin; first < p->lanes.end; first += width, to += width * depth) {
+        const range lanes = {first, min_of(first + width, p->lanes.end)};
+        const int64_t enters = min_of(max_of(lanes.begin, start), p->depth.end);
+        const int64_t leaves = min_of(max_of(lanes.end, start), p->depth.end);
+        pack_side(packer, width, v, lanes, (range){start, enters}, to);
+        for (int64_t k = enters; k < leaves; k++)
+            for (int64_t l = 0; l < width; l++)
+                to[(k - start) * width + l] =
+                    first + l < lanes.end ? mirrored_element(v, first + l, k) : ZERO;
+        pack_side(packer, width, v, lanes, (range){leaves, p->depth.end}, to + (leaves - start) * width);
+    }
+}
+
+static void pack_a(const gemm_packing *p)
+{
+    pack(pack_rows, TILE_ROWS, p);
+}
+
+static void pack_b(const gemm_packing *p)
+{
+    pack(pack_cols, TILE_COLS, p);
+}
+
+KERNEL_TABLE(gemm_kernels) = {LANES, TILE_ROWS, TILE_COLS, pack_a, pack_b, multiply, combine, tile};

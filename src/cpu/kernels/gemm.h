@@ -1,0 +1,50 @@
+/* The CPU's dense product, one cache block at a time. */
+#ifndef CPU_KERNELS_GEMM_H
+#define CPU_KERNELS_GEMM_H
+
+#include "ops/gemm.h"
+
+/* A factor cut into panels: a's have the rows of one tile, and b's its columns. Lane l of panel p at depth k
+ * is data[p * panel_step + l * lane_step + k * depth_step]. a's lanes are adjacent, and fill whole vectors.
+ */
+typedef struct gemm_panels {
+    const void *data;
+    int64_t panel_step, lane_step, depth_step;
+    bool conjugated;
+} gemm_panels;
+
+/* A block of c and how to update it. c keeps the whole matrix's flags. */
+typedef struct gemm_target {
+    factor alpha, beta;
+    plait_view c;
+    int64_t below; /* How far its first element lies below the whole matrix's diagonal. */
+} gemm_target;
+
+/* The rows `lanes` and columns `depth` of a view, which may be mirrored, and where their panels go. */
+typedef struct gemm_packing {
+    const plait_view *from;
+    range lanes, depth;
+    void *to;
+} gemm_packing;
+
+/* The product of the first panels of a and b. Column j starts at sums[j * tile_rows], and is written up to a
+ * whole vector. */
+typedef void gemm_tile(const gemm_panels *a, const gemm_panels *b, int rows, int cols, int64_t depth,
+                       void *sums);
+
+typedef struct gemm_kernels {
+    int lanes, tile_rows, tile_cols;
+    /* Panel p starts at to[p * width * depth], with adjacent lanes. `pack_b` takes b transposed. Neither
+     * applies the view's conjugation. */
+    void (*pack_a)(const gemm_packing *p);
+    void (*pack_b)(const gemm_packing *p);
+    /* c = alpha a b + beta c. */
+    void (*multiply)(const gemm_target *t, const gemm_panels *a, const gemm_panels *b, int64_t depth);
+    /* c = alpha s + beta c, where s is the sum of `count` packed matrices; the first of them becomes s. */
+    void (*combine)(const gemm_target *t, void *partials, int64_t count);
+    gemm_tile *tile;
+} gemm_kernels;
+
+const gemm_kernels *gemm_kernels_for(const plait_queue *q, plait_type type);
+
+#endif

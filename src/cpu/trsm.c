@@ -1,0 +1,60 @@
+/* Dense triangular solves and products on the CPU. */
+#include "cpu/kernels/trsm.h"
+
+#include "cpu/blas.h"
+#include "cpu/threads.h"
+#include "cpu/variants.h"
+
+KERNEL_VARIANTS(trsm_kernels, BY_TYPE, ANY_INDEX, BY_ISA);
+
+enum {
+    THREAD_WORK = 1 << 16, /* Multiply-adds that repay a thread. */
+    VENDOR_SIDE = 256      /* Below it in either dimension, Plait's own kernel is ahead. */
+};
+
+typedef struct leaf_job {
+    const trsm_problem *p;
+    const trsm_kernels *kernels;
+    const gemm_kernels *gemm;
+    char *buffers;
+    int64_t buffer_bytes;
+} leaf_job;
+
+static void apply_share(void *context, int part, int parts)
+{
+    const leaf_job *job = context;
+    const int64_t cols = job->p->b.cols, lanes = job->gemm->lanes;
+    const range vectors = share_of(divide_up(cols, lanes), part, parts);
+    job->kernels->apply(job->p, job->gemm, (range){vectors.begin * lanes, min_of(vectors.end * lanes, cols)},
+                        job->buffers + part * job->buffer_bytes);
+}
+
+/* Threads own different right sides. */
+static plait_status leaf(plait_queue *q, const trsm_problem *p)
+{
+    const plait_type type = p->b.type;
+    const int64_t n = p->a.rows, mark = scratch_mark(q);
+    leaf_job job = {p, KERNELS(trsm_kernels, q, type, false), gemm_kernels_for(q, type), NULL, 0};
+    const int threads = (int)min_of(threads_for(q, product_work(type, n, n + 16, p->b.cols), THREAD_WORK),
+                                    divide_up(p->b.cols, job.gemm->lanes));
+    job.buffer_bytes = round_up((n + job.gemm->tile_cols) * job.gemm->tile_rows * size_of(type), 64);
+    TRY(scratch(q, &job.buffers, threads, job.buffer_bytes));
+    run_parts(threads, apply_share, &job);
+    scratch_release(q, mark);
+    return PLAIT_OK;
+}
+
+plait_status cpu_trsm(plait_queue *q, const trsm_problem *p)
+{
+    bool taken = false;
+    blas_call call;
+    if (trsm_as_blas(p, &call))
+        TRY(takes_cblas(q, &call, min_of(p->b.rows, p->b.cols) >= VENDOR_SIDE, &taken));
+    if (taken && KERNELS(trsm_kernels, q, p->b.type, false)->is_benign(p)) {
+        run_cblas(q, &call);
+        return PLAIT_OK;
+    }
+    TRY(trsm_by_halves(q, p, leaf, TRSM_LEAF));
+    chose(q, "halves", taken ? "a vendor could mistreat its extreme values" : "");
+    return PLAIT_OK;
+}
