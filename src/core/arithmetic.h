@@ -140,4 +140,23 @@ static inline bool has_safe_reciprocal(scalar a)
     return abs1(a) >= 4 * REAL_MIN && abs1(a) <= (real)0.25f / REAL_MIN;
 }
 
+/* c - a b */
+static inline scalar mul_sub(scalar a, scalar b, scalar c)
+{
+    return sub(c, mul(a, b));
+}
+
+/* Sets 1 / a, and returns whether multiplying by it may stand for dividing. A complex one is taken only where
+ * |a|^2 is far inside the range, which spares it the scaling of a general division. */
+static inline bool find_reciprocal(scalar a, scalar *reciprocal)
+{
+    if (!IS_COMPLEX) {
+        *reciprocal = divide(ONE, a);
+        return has_safe_reciprocal(a);
+    }
+    const real square = real_part(a) * real_part(a) + imag_part(a) * imag_part(a);
+    *reciprocal = mul_real(1 / square, conj_if(true, a));
+    return square >= REAL_MIN / REAL_EPSILON && square <= REAL_EPSILON / REAL_MIN;
+}
+
 #endif
