@@ -1,0 +1,200 @@
+/* The level of each row of a triangle, in one pass over rows in their own order.
+ * Compiled per: index.
+ *
+ * A warp takes neighbouring rows, one for each lane. Lanes poll the levels that other warps have published,
+ * and settle those of the warp's own rows by shuffles. No lane ever blocks: a row that waits must not hold up
+ * its neighbours, or the rows of a mesh would be taken strictly one after another. */
+#include "waiting.h"
+
+enum {
+    LOOKAHEAD = 4,   /* Entries that a lane polls at once. */
+    STEPS_ALONE = 12 /* After this many such steps with no wait, the warp helps with the row. */
+};
+
+/* Rows and columns are numbered by the step at which substitution reaches them, and an upper row is read
+ * backwards. So the triangle is always a lower one. */
+typedef struct steps {
+    GLOBAL const idx *columns;
+    GLOBAL int *levels; /* By row; negative until known. */
+    int rows, base, side;
+    int first;         /* The warp's first step. */
+    lane_mask settled; /* The lanes that have published their level. */
+} steps;
+
+ALWAYS_INLINE int mirrored(const steps *s, int n)
+{
+    return s->side > 0 ? s->rows - 1 - n : n;
+}
+
+/* The step of a row's n-th entry. `origin` is where its first lies. */
+ALWAYS_INLINE int step_of(const steps *s, idx origin, idx n)
+{
+    return mirrored(s, (int)(s->columns[s->side > 0 ? origin - n : origin + n] - s->base));
+}
+
+/* Whether the level of the row at this step comes through memory, not by shuffle. */
+ALWAYS_INLINE bool is_polled(const steps *s, int awaited, int own)
+{
+    return awaited < s->first || (awaited < own && ((s->settled >> (awaited - s->first)) & 1));
+}
+
+/* How many entries of a sorted row lie before the diagonal or on it. */
+ALWAYS_INLINE idx length_to_diagonal(const steps *s, idx origin, idx length, int own)
+{
+    idx low = 0, high = length;
+    for (idx middle = high - 1; low < high; middle = low + (high - low) / 2) {
+        if (step_of(s, origin, middle) <= own)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* How far the search for one row's level has come. */
+typedef struct search {
+    idx origin, next, length;
+    int own, level;
+    lane_mask mates; /* The lanes whose rows it waits for. */
+} search;
+
+/* Takes in `count` entries, `stride` apart, and returns the first whose level is not yet known, if any.
+ * Taking an entry twice does no harm. */
+ALWAYS_INLINE idx take_entries(const steps *s, search *r, idx from, int stride, int count)
+{
+    int awaited[LOOKAHEAD], level[LOOKAHEAD];
+    UNROLL
+    for (int u = 0; u < LOOKAHEAD; u++)
+        awaited[u] =
+            u < count && u * stride < r->length - from ? step_of(s, r->origin, from + u * stride) : r->own;
+    UNROLL
+    for (int u = 0; u < LOOKAHEAD; u++)
+        level[u] = is_polled(s, awaited[u], r->own) ? load_fresh(s->levels + mirrored(s, awaited[u])) : 0;
+    idx unknown = IDX_MAX;
+    UNROLL
+    for (int u = LOOKAHEAD - 1; u >= 0; u--) {
+        if (level[u] < 0)
+            unknown = from + u * stride;
+        else if (is_polled(s, awaited[u], r->own))
+            r->level = max_of(r->level, level[u] + 1);
+        else if (awaited[u] < r->own)
+            r->mates |= (lane_mask)1 << (awaited[u] - s->first);
+    }
+    return unknown;
+}
+
+/* Goes on until the row ends or must wait, and returns whether it was cut short instead. It starts with
+ * `count` entries, so that a row which is only waiting polls just one. */
+ALWAYS_INLINE bool advance_alone(const steps *s, search *r, int count)
+{
+    for (int n = 0; n < STEPS_ALONE && r->next < r->length; n++, count = LOOKAHEAD) {
+        const idx unknown = take_entries(s, r, r->next, 1, count);
+        if (unknown != IDX_MAX) {
+            r->next = unknown;
+            return false;
+        }
+        r->next += min_of(count, r->length - r->next);
+    }
+    return r->length - r->next > WARP;
+}
+
+/* The same for one lane's row, by the whole warp. */
+ALWAYS_INLINE void advance_together(team t, const steps *s, search *r, int lane)
+{
+    search part;
+    part.origin = warp_shuffle(t, r->origin, lane);
+    part.next = warp_shuffle(t, r->next, lane);
+    part.length = warp_shuffle(t, r->length, lane);
+    part.own = s->first + lane;
+    part.level = 0;
+    part.mates = 0;
+    idx unknown = IDX_MAX;
+    for (idx n = part.next; unknown == IDX_MAX && lane_id() < part.length - n;) {
+        unknown = take_entries(s, &part, n + lane_id(), WARP, LOOKAHEAD);
+        n += min_of(LOOKAHEAD * WARP, part.length - n);
+    }
+    unknown = warp_min(t, min_of(unknown, part.length));
+    const int level = warp_max(t, part.level);
+    for (int mask = 1; mask < WARP; mask *= 2) {
+        part.mates |= warp_shuffle_xor(t, part.mates, mask);
+        warp_sync(t);
+    }
+    if (lane_id() == lane) {
+        r->next = unknown;
+        r->level = max_of(r->level, level);
+        r->mates |= part.mates;
+    }
+}
+
+/* Hands the levels of rows that wait no longer to their mates, in order. Returns the lanes that it settled.
+ */
+ALWAYS_INLINE lane_mask settle(team t, search *r, lane_mask settled)
+{
+    const bool is_open = r->next == r->length && !((settled >> lane_id()) & 1);
+    const lane_mask open = ballot(t, is_open);
+    lane_mask ready = ballot(t, is_open && r->mates == 0);
+    const bool is_awaited = warp_any(t, (r->mates & ready) != 0);
+    for (lane_mask left = is_awaited ? open : 0; left != 0; left &= left - 1) {
+        const int lane = lowest_bit(left), level = warp_shuffle(t, r->mates == 0 ? r->level : -1, lane);
+        const lane_mask bit = level >= 0 ? (lane_mask)1 << lane : 0;
+        if (r->mates & bit)
+            r->level = max_of(r->level, level + 1);
+        r->mates &= ~bit;
+        ready |= bit;
+        warp_sync(t);
+    }
+    return ready;
+}
+
+ALWAYS_INLINE void settle_warp(team t, steps *s, search *r, watch *w)
+{
+    const lane_mask everyone = ~(lane_mask)0 >> (8 * sizeof(lane_mask) - WARP);
+    for (int count = LOOKAHEAD; s->settled != everyone;) {
+        const idx before = r->next;
+        for (lane_mask left = ballot(t, advance_alone(s, r, count)); left != 0; left &= left - 1) {
+            advance_together(t, s, r, lowest_bit(left));
+            warp_sync(t);
+        }
+        count = r->next == before && r->length - before > LOOKAHEAD ? 1 : LOOKAHEAD;
+        const lane_mask ready = settle(t, r, s->settled);
+        if (((ready >> lane_id()) & 1) && r->own < s->rows)
+            store_fresh(s->levels + mirrored(s, r->own), r->level);
+        s->settled |= ready;
+        if (ready == 0 && !keep_waiting(w))
+            r->next = r->length;
+        warp_sync(t);
+    }
+}
+
+/* `levels` and *deepest start negative. `lengths`, unless null, gets how many entries of each sorted row lie
+ * in the triangle. Launch it warpwise. */
+KERNEL(256)
+void find_levels(team t, int rows, int side, int base, int sorted, GLOBAL const idx *offsets,
+                 GLOBAL const idx *columns, GLOBAL int *levels, GLOBAL int *deepest, GLOBAL idx *lengths,
+                 GLOBAL uint32_t *tickets, GLOBAL uint32_t *fault, int patience)
+{
+    watch w = start_watch(tickets, fault, patience);
+    const int64_t chunks = divide_up((int64_t)rows, block_size());
+    int deepest_seen = 0;
+    for (int64_t chunk = claim_chunk(t, tickets, chunks); chunk < chunks;
+         chunk = claim_chunk(t, tickets, chunks)) {
+        steps s = {columns, levels, rows, base, side, (int)(chunk * block_size()) + warp_id() * WARP, 0};
+        search r = {0, 0, 0, s.first + lane_id(), 0, 0};
+        if (r.own < rows) {
+            const int row = mirrored(&s, r.own);
+            r.origin = (side > 0 ? offsets[row + 1] - 1 : offsets[row]) - base;
+            r.length = offsets[row + 1] - offsets[row];
+            if (sorted)
+                r.length = length_to_diagonal(&s, r.origin, r.length, r.own);
+            if (lengths)
+                lengths[row] = r.length;
+            if (side == 0)
+                r.next = r.length;
+        }
+        settle_warp(t, &s, &r, &w);
+        deepest_seen = max_of(deepest_seen, r.level);
+    }
+    deepest_seen = warp_max(t, deepest_seen);
+    if (lane_id() == 0)
+        fetch_max(deepest, deepest_seen);
+}
