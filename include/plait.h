@@ -28,6 +28,7 @@
 #include "plait/level1.h"
 #include "plait/level3.h"
 #include "plait/queue.h"
+#include "plait/solve.h"
 #include "plait/sparse.h"
 #include "plait/spmv.h"
 #include "plait/status.h"

@@ -1,0 +1,90 @@
+/* Triangular solves on the CPU: their schedule and their kernels.
+ *
+ * Every method works in place on `cells`, one for each row. A cell is a scalar, or a panel: a cache line of
+ * right sides. It starts as the row of alpha b and ends as that of x. */
+#ifndef CPU_SPSV_H
+#define CPU_SPSV_H
+
+#include "ops/spsv.h"
+
+enum { PANEL_BYTES = 64 };
+
+/* Rows of the schedule, one after another, with equally many entries in the strict triangle. */
+typedef struct row_run {
+    uint64_t length : 40, rows : 24;
+} row_run;
+
+/* The work of a window between two synchronisations: its remaining rows up to time `until`. The other fields
+ * are where it starts in the schedule's arrays, and the next stage's are where it ends. */
+typedef struct stage {
+    int64_t run, slot, entry, until;
+} stage;
+
+/* Neighbouring rows, which one thread solves. */
+typedef struct window {
+    range rows, stages;
+} window;
+
+/* The rows of a triangle in a faster order, with no values. A row's place in that order is its slot. */
+typedef struct schedule {
+    plan plan;
+    int64_t rows, entries, window_count;
+    int threads; /* The most that are worth starting. */
+    window *windows;
+    stage *stages;
+    row_run *runs;
+    int32_t *slot_rows, *columns;
+
+    /* Positions among the stored values: of each entry, and of the terms of each pivot. */
+    bool wide_positions;
+    void *sources, *pivot_sources;
+    void *pivot_starts; /* Null if every pivot has exactly one term. */
+} schedule;
+
+/* Its context is an operand with fewer than 2^31 rows. */
+extern const plan_kind schedule_kind;
+
+/* The values in the order of a schedule. */
+typedef struct scheduled_values {
+    plan plan;
+    const schedule *schedule;
+    void *values, *reciprocals;
+    bool has_safe_reciprocals;
+} scheduled_values;
+
+/* Row i's cell starts at scalar i * pitch. Scalar cells have a pitch of 1. */
+typedef struct cells {
+    void *data;
+    int64_t pitch;
+    bool are_panels;
+} cells;
+
+/* What the kernels need to know of a solve. They read the copy if there is one, else the stored values. */
+typedef struct substitution {
+    cells cells;
+    bool unit;
+    side side; /* Of `stored`. */
+    csr stored;
+    const schedule *schedule;
+    const scheduled_values *copy;
+} substitution;
+
+/* Kernels that read compressed rows where they lie. */
+typedef struct spsv_rows_kernels {
+    /* Solves the given rows, once all that they wait for are solved. */
+    void (*by_rows)(const substitution *s, range rows);
+    /* Solves with the transposed matrix, whose columns the stored rows are. */
+    void (*by_columns)(const substitution *s);
+    int64_t (*first_zero_pivot)(const csr *a);
+} spsv_rows_kernels;
+
+typedef struct spsv_kernels {
+    /* cells = alpha b for these rows, then conjugated if asked. Panels are padded with zeros. */
+    void (*load)(const cells *to, factor alpha, const plait_view *b, bool conjugate, range rows);
+    void (*store)(const plait_view *x, const cells *from, bool conjugate, range rows);
+    void (*solve_stage)(const substitution *s, const stage *part);
+    /* Copies the values of one window, and returns whether its pivots have safe reciprocals. */
+    bool (*copy_values)(const scheduled_values *copy, const void *stored, const window *w);
+} spsv_kernels;
+
+#endif

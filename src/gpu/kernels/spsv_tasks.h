@@ -1,0 +1,29 @@
+/* How the host and the kernels of a solve divide rows among lanes.
+ *
+ * Rows are sorted by their key: the level, then the log of the number of lanes that share the row. A row's
+ * place in that order is its slot. A task is a run of slots with one key that fills at most a warp. */
+#ifndef SPSV_TASKS_H
+#define SPSV_TASKS_H
+
+enum {
+    HELD_ENTRIES = 4, /* That a lane keeps in registers while it waits. */
+    SHIFT_BITS = 3,
+    MOST_SOLVE_THREADS = 1024
+};
+
+#define level_in(key) ((int)((key) >> SHIFT_BITS))
+#define shift_in(key) ((int)((key) & ((1 << SHIFT_BITS) - 1)))
+
+/* One launch of the solve. */
+typedef struct sweep_shape {
+    int64_t b_row_stride, b_col_stride, x_row_stride, x_col_stride;
+    int32_t rows, columns;
+    int32_t first_level, end_level;
+    int32_t column_shift; /* The log of the number of columns that a block solves together. */
+    int32_t unit, conjugate, conjugate_b;
+    int32_t patience;
+    int32_t lead; /* A block starts polling when the level this far before its own is under way. */
+    int32_t thin; /* A block that spans this many levels or more polls for all of them at once. */
+} sweep_shape;
+
+#endif
