@@ -37,7 +37,8 @@ typedef struct bench {
 /* Ends any row and starts one with this label. A race with one row a run need not call it. */
 __attribute__((format(printf, 2, 3))) void next_row(bench *b, const char *format, ...);
 
-/* The fewest bytes that a call moves, and its operations, counted as if they were real. They give the floor.
+/* The fewest bytes that a call moves, and its operations, counted as if they were real. They give the floor,
+ * so it comes before the row's turns.
  */
 void set_work(bench *b, double bytes, double flops);
 

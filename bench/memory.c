@@ -1,0 +1,157 @@
+/* Memory and other things that are released when a turn, row or run ends. */
+#include <stdarg.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "harness.h"
+
+/* Large arrays get huge pages to themselves, which steadies timings and makes a fork cheap. */
+enum { HUGE_PAGE = 2 << 20, LARGE_ARRAY = 512 << 10 };
+
+void abandon(bench *b, const char *format, ...)
+{
+    harness *h = harness_of(b);
+    char message[sizeof h->turn.result->note];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    if (h->turn.result) {
+        give_up(b, "%s", message);
+    } else {
+        fprintf(stderr, "plait bench: %s%s%s%s\n", h->row.race ? h->row.race->name : "",
+                h->row.race ? " " : "", h->row.race ? h->row.label : "", h->row.race ? ":" : "");
+        fprintf(stderr, "  %s\n", message);
+    }
+    h->failed = true;
+    longjmp(h->abandon, 1);
+}
+
+void defer(bench *b, cleanup *release, void *object)
+{
+    stack *s = harness_of(b)->stack;
+    if (s->count == s->capacity) {
+        deferred *items = realloc(s->items, (2 * s->capacity + 64) * sizeof *items);
+        if (!items) {
+            release(b, object);
+            abandon(b, "out of memory");
+        }
+        s->items = items;
+        s->capacity = 2 * s->capacity + 64;
+    }
+    s->items[s->count++] = (deferred){release, object};
+}
+
+void release_to(harness *h, stack *s, int mark)
+{
+    while (s->count > mark) {
+        const deferred item = s->items[--s->count];
+        item.release(&h->b, item.object);
+    }
+}
+
+static void free_host(bench *b, void *memory)
+{
+    (void)b;
+    free(memory);
+}
+
+typedef struct mapping {
+    void *start;
+    size_t bytes;
+} mapping;
+
+static void unmap(bench *b, void *object)
+{
+    const mapping *m = object;
+    (void)b;
+    munmap(m->start, m->bytes);
+}
+
+static uintptr_t next_huge_page(uintptr_t address)
+{
+    return (address + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+}
+
+static void *large_array(bench *b, size_t bytes)
+{
+    /* Arrays that all start a page would fight for the same sets of the cache. */
+    static unsigned made;
+    const size_t stagger = (made++ % 16) * (4096 + 768);
+    mapping *m = host_memory(b, 1, sizeof *m);
+    m->bytes = next_huge_page(bytes + stagger) + HUGE_PAGE;
+    m->start = mmap(NULL, m->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (m->start == MAP_FAILED)
+        return NULL;
+    madvise(m->start, m->bytes, MADV_HUGEPAGE);
+    defer(b, unmap, m);
+    return (char *)next_huge_page((uintptr_t)m->start) + stagger;
+}
+
+/* Drops an array's pages. A child that wrote to those it shares with its parent would get small ones. */
+void renew_pages(void *memory, int64_t bytes)
+{
+    const uintptr_t start = (uintptr_t)memory / HUGE_PAGE * HUGE_PAGE;
+    if (bytes >= LARGE_ARRAY)
+        madvise((void *)start, next_huge_page((uintptr_t)memory + bytes) - start, MADV_DONTNEED);
+}
+
+static int64_t byte_count(bench *b, int64_t count, int64_t size)
+{
+    int64_t bytes;
+    if (count < 0 || __builtin_mul_overflow(count, size, &bytes))
+        abandon(b, "cannot allocate %" PRId64 " elements of %" PRId64 " bytes", count, size);
+    return bytes;
+}
+
+void *host_memory(bench *b, int64_t count, int64_t size)
+{
+    const int64_t bytes = byte_count(b, count, size);
+    void *memory = bytes >= LARGE_ARRAY ? large_array(b, bytes) : aligned_alloc(64, (bytes / 64 + 1) * 64);
+    if (!memory)
+        abandon(b, "the host has no room for %" PRId64 " bytes", bytes);
+    if (bytes < LARGE_ARRAY)
+        defer(b, free_host, memory);
+    return memory;
+}
+
+static void free_device(bench *b, void *memory)
+{
+    plait_free(b->q, memory);
+}
+
+void *device_memory(bench *b, int64_t count, int64_t size)
+{
+    void *memory;
+    if (b->on_cpu)
+        return host_memory(b, count, size);
+    if (plait_alloc(b->q, &memory, byte_count(b, count, size)))
+        abandon(b, "%s", plait_message());
+    defer(b, free_device, memory);
+    return memory;
+}
+
+static void *copied(bench *b, void *to, const void *from, int64_t bytes)
+{
+    if (plait_memcpy(b->q, to, from, bytes))
+        abandon(b, "%s", plait_message());
+    return to;
+}
+
+void *on_device(bench *b, const void *host, int64_t bytes)
+{
+    return b->on_cpu ? (void *)host : copied(b, device_memory(b, bytes, 1), host, bytes);
+}
+
+const void *on_host(bench *b, const void *data, int64_t bytes)
+{
+    return b->on_cpu ? data : copied(b, host_memory(b, bytes, 1), data, bytes);
+}
+
+void *work_buffer(bench *b, size_t bytes)
+{
+    result *r = harness_of(b)->turn.result;
+    if (r)
+        r->extra_bytes += (int64_t)bytes;
+    return device_memory(b, bytes ? (int64_t)bytes : 1, 1);
+}
