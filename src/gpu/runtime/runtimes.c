@@ -1,3 +1,5 @@
 #include "core/runtime.h"
 
-const runtime *const gpu_runtimes[] = {NULL};
+extern const runtime cuda_runtime, hip_runtime, opencl_runtime;
+
+const runtime *const gpu_runtimes[] = {&cuda_runtime, &hip_runtime, &opencl_runtime, NULL};

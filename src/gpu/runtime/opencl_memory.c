@@ -1,0 +1,219 @@
+/* Memory under OpenCL. The API cannot say what an address is, so each device lists its own allocations. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "gpu/runtime/opencl.h"
+
+enum { ALIGNMENT = 128 };
+
+/* ---- The list. These run under the memory lock. ---- */
+
+/* The number of allocations that start at or before the address. */
+static size_t rank_of(const opencl_device *d, const void *address)
+{
+    size_t low = 0, high = d->count;
+    while (low < high) {
+        const size_t middle = (low + high) / 2;
+        if ((uintptr_t)d->allocations[middle].start <= (uintptr_t)address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static allocation *holder_of(const opencl_device *d, const void *address)
+{
+    const size_t rank = rank_of(d, address);
+    allocation *a = rank ? &d->allocations[rank - 1] : NULL;
+    return a && (uintptr_t)address - (uintptr_t)a->start < a->bytes ? a : NULL;
+}
+
+static bool insert(opencl_device *d, allocation a)
+{
+    if (d->count == d->capacity) {
+        const size_t capacity = 2 * d->capacity + 64;
+        allocation *grown = realloc(d->allocations, capacity * sizeof *grown);
+        if (!grown)
+            return false;
+        d->allocations = grown;
+        d->capacity = capacity;
+    }
+    const size_t rank = rank_of(d, a.start);
+    memmove(d->allocations + rank + 1, d->allocations + rank, (d->count++ - rank) * sizeof a);
+    d->allocations[rank] = a;
+    return true;
+}
+
+static void free_memory(const opencl_device *d, const allocation *a)
+{
+    if (a->on_heap)
+        free(a->start);
+    else
+        cl.release(d->context, a->start);
+}
+
+static void erase(opencl_device *d, allocation *a)
+{
+    free_memory(d, a);
+    if (a->retired) {
+        cl.release_event(a->retired);
+        d->retired_count--;
+    }
+    memmove(a, a + 1, (size_t)(d->allocations + --d->count - a) * sizeof *a);
+}
+
+/* ---- Allocation ---- */
+
+/* A copy of the entry that holds the address, whose start is null if none does. */
+static allocation look_up(opencl_device *d, const void *address)
+{
+    pthread_mutex_lock(&d->memory_lock);
+    const allocation *a = holder_of(d, address), found = a ? *a : (allocation){0};
+    pthread_mutex_unlock(&d->memory_lock);
+    return found;
+}
+
+/* An event that failed has a negative status, and is over too. */
+static bool is_over(void *event)
+{
+    int status = OCL_COMPLETE + 1;
+    cl.event_info(event, OCL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
+    return status <= OCL_COMPLETE;
+}
+
+void reclaim_memory(opencl_device *d)
+{
+    pthread_mutex_lock(&d->memory_lock);
+    for (size_t i = d->count; i-- > 0 && d->retired_count > 0;)
+        if (d->allocations[i].retired && is_over(d->allocations[i].retired))
+            erase(d, &d->allocations[i]);
+    pthread_mutex_unlock(&d->memory_lock);
+}
+
+static void *try_allocating(const opencl_device *d, const allocation *a)
+{
+    if (a->on_heap)
+        return aligned_alloc(ALIGNMENT, (size_t)round_up((int64_t)a->bytes, ALIGNMENT));
+    const uint64_t flags = OCL_MEM_READ_WRITE | (a->kind == PINNED_MEMORY ? OCL_MEM_SVM_FINE_GRAIN_BUFFER : 0);
+    return cl.allocate(d->context, flags, a->bytes, 0);
+}
+
+plait_status opencl_allocate(plait_queue *q, memory_kind kind, size_t bytes, void **memory)
+{
+    opencl_device *d = opencl_device_of(q);
+    allocation a = {.bytes = bytes, .kind = kind, .on_heap = kind == PINNED_MEMORY && !d->has_fine_grain};
+    reclaim_memory(d);
+    if (!(a.start = try_allocating(d, &a))) {
+        TRY(opencl_finish(q));
+        a.start = try_allocating(d, &a);
+    }
+    pthread_mutex_lock(&d->memory_lock);
+    const bool listed = a.start && insert(d, a);
+    pthread_mutex_unlock(&d->memory_lock);
+    if (!listed) {
+        if (a.start)
+            free_memory(d, &a);
+        return fail(PLAIT_NO_MEMORY, "out of memory on %s for %zu bytes", q->device->info.name, bytes);
+    }
+    *memory = a.start;
+    return PLAIT_OK;
+}
+
+void opencl_release(device *base, plait_queue *q, void *memory)
+{
+    opencl_device *d = (opencl_device *)base;
+    void *event = NULL;
+    if (!q || cl.marker(q->stream, 0, NULL, &event) != 0)
+        finish_every_queue(d);
+    pthread_mutex_lock(&d->memory_lock);
+    allocation *a = holder_of(d, memory);
+    if (a && event) {
+        a->retired = event;
+        d->retired_count++;
+    } else if (a) {
+        erase(d, a);
+    }
+    pthread_mutex_unlock(&d->memory_lock);
+}
+
+plait_status opencl_release_user(plait_queue *q, void *memory)
+{
+    const allocation a = look_up(opencl_device_of(q), memory);
+    if (a.start != memory || a.kind == POOLED_MEMORY)
+        return fail(PLAIT_BAD_ARGUMENT, "%p is no allocation of %s", memory, q->device->info.name);
+    opencl_release(q->device, NULL, memory);
+    return PLAIT_OK;
+}
+
+/* ---- Use ---- */
+
+bool is_usm(opencl_device *d, const void *address)
+{
+    unsigned type = OCL_MEM_TYPE_UNKNOWN_INTEL;
+    return d->usm.info && address && !look_up(d, address).start &&
+           d->usm.info(d->context, address, OCL_MEM_ALLOC_TYPE_INTEL, sizeof type, &type, NULL) == 0 &&
+           type != OCL_MEM_TYPE_UNKNOWN_INTEL;
+}
+
+/* Whoever has seen the context may have allocated in it. */
+static bool knows_all_memory(const opencl_device *d)
+{
+    return d->is_ours && !d->gpu.base.exposed;
+}
+
+bool opencl_reaches(plait_queue *q, const void *address)
+{
+    opencl_device *d = opencl_device_of(q);
+    const allocation a = look_up(d, address);
+    return a.start ? !a.on_heap : !knows_all_memory(d);
+}
+
+plait_status admit_addresses(opencl_device *d, void *kernel)
+{
+    static const unsigned usm_kinds[] = {OCL_KERNEL_EXEC_INFO_INDIRECT_HOST_ACCESS_INTEL,
+                                         OCL_KERNEL_EXEC_INFO_INDIRECT_DEVICE_ACCESS_INTEL,
+                                         OCL_KERNEL_EXEC_INFO_INDIRECT_SHARED_ACCESS_INTEL};
+    for (int i = 0; d->usm.info && i < COUNT_OF(usm_kinds); i++)
+        cl.set_kernel(kernel, usm_kinds[i], sizeof(unsigned), &(unsigned){1});
+    void **starts;
+    size_t count = 0;
+    pthread_mutex_lock(&d->memory_lock);
+    plait_status status = host_alloc(&starts, d->count * sizeof *starts);
+    for (size_t i = 0; status == PLAIT_OK && i < d->count; i++)
+        if (!d->allocations[i].on_heap && !d->allocations[i].retired)
+            starts[count++] = d->allocations[i].start;
+    if (count > 0)
+        status = opencl_status(cl.set_kernel(kernel, OCL_KERNEL_EXEC_INFO_SVM_PTRS, count * sizeof *starts, starts),
+                               "admit a batch's pointers");
+    pthread_mutex_unlock(&d->memory_lock);
+    free(starts);
+    return status;
+}
+
+/* An address that is not known may be ordinary memory, so the copy then waits. */
+plait_status opencl_copy(plait_queue *q, const transfer *t)
+{
+    opencl_device *d = opencl_device_of(q);
+    const bool to_usm = is_usm(d, t->to), from_usm = is_usm(d, t->from);
+    const bool known = (to_usm || look_up(d, t->to).start) && (from_usm || look_up(d, t->from).start);
+    int error = keep_order(q);
+    for (size_t line = 0; line < t->lines && error == 0; line++)
+        error = (to_usm || from_usm ? d->usm.copy : cl.copy)(q->stream, false, (char *)t->to + line * t->to_pitch,
+                                                             (const char *)t->from + line * t->from_pitch,
+                                                             t->bytes, NO_EVENTS);
+    if (error == 0)
+        error = keep_order(q);
+    const plait_status status = known ? opencl_status(cl.flush(q->stream), "copy") : gpu_wait(q);
+    return error != 0 ? opencl_status(error, "copy") : status;
+}
+
+plait_status opencl_set_bytes(plait_queue *q, void *to, int byte, size_t bytes)
+{
+    opencl_device *d = opencl_device_of(q);
+    const unsigned char pattern = (unsigned char)byte;
+    int error = keep_order(q);
+    if (error == 0)
+        error = (is_usm(d, to) ? d->usm.fill : cl.fill)(q->stream, to, &pattern, 1, bytes, NO_EVENTS);
+    return opencl_status(error == 0 ? keep_order(q) : error, "set memory");
+}
