@@ -49,6 +49,8 @@ plait_status plait_queue_rebind(plait_queue *q, void *stream)
 
 void *plait_queue_stream(const plait_queue *q)
 {
+    if (q && !q->device->exposed)
+        q->device->exposed = true;
     return q ? q->stream : NULL;
 }
 

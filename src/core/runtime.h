@@ -12,6 +12,7 @@ typedef struct runtime runtime;
 typedef struct device {
     const runtime *runtime;
     plait_device_info info;
+    _Atomic bool exposed; /* Whether the caller was ever given a native stream of it. */
 } device;
 
 typedef enum memory_kind {

@@ -59,8 +59,9 @@ static plait_status obtain_program(plait_queue *q, const program_key *key, const
 {
     struct kernel_table *table = ((gpu_device *)q->device)->kernels;
     program *p = table->programs;
-    while (p && (p->key.file != key->file || p->key.type != key->type || p->key.index_bits != key->index_bits ||
-                 memcmp(p->key.variants, key->variants, sizeof key->variants) != 0))
+    while (p &&
+           (p->key.file != key->file || p->key.type != key->type || p->key.index_bits != key->index_bits ||
+            memcmp(p->key.variants, key->variants, sizeof key->variants) != 0))
         p = p->next;
     if (!p) {
         char name[160];
@@ -96,7 +97,8 @@ static plait_status fill_entry(plait_queue *q, entry *e)
 }
 
 /* Runs under the table's lock. */
-static plait_status add_entry(plait_queue *q, _Atomic(entry *) *bucket, const gpu_kernel *k, const entry **found)
+static plait_status add_entry(plait_queue *q, _Atomic(entry *) *bucket, const gpu_kernel *k,
+                              const entry **found)
 {
     if ((*found = find_entry(bucket, k)))
         return PLAIT_OK;
@@ -212,7 +214,8 @@ plait_status launch_kernel(plait_queue *q, const gpu_kernel *kernel, const gpu_g
     TRY(obtain_entry(q, kernel, &e));
     const signature *s = &e->signature;
     if (count != s->count)
-        return fail(PLAIT_UNSUPPORTED, "the kernel %s takes %d arguments, not %d", kernel->name, s->count, count);
+        return fail(PLAIT_UNSUPPORTED, "the kernel %s takes %d arguments, not %d", kernel->name, s->count,
+                    count);
     if (q->rehearsing || grid->blocks <= 0)
         return PLAIT_OK;
     packed_launch p;

@@ -44,8 +44,10 @@ static plait_status check_fault(plait_queue *q)
     TRY(driver_of(q)->finish(q));
     if (driver_of(q)->poll)
         s->signals->fault = 0;
-    return fail(PLAIT_DEVICE_FAULT, "a kernel on %s gave up waiting for other work, so results since the last "
-                                    "wait may be wrong", q->device->info.name);
+    return fail(PLAIT_DEVICE_FAULT,
+                "a kernel on %s gave up waiting for other work, so results since the last "
+                "wait may be wrong",
+                q->device->info.name);
 }
 
 plait_status gpu_wait(plait_queue *q)

@@ -185,8 +185,8 @@ static void write_macros(FILE *out, const program_key *key, const gpu_facts *fac
         fprintf(out, "#define EMULATED_WARPS %d\n#define HAS_ATOMICS64 %d\n", facts->emulated_warps,
                 facts->has_atomics64);
     if (key->type)
-        fprintf(out, "#define REAL_BITS %d\n#define IS_COMPLEX %d\n", 8 * (int)size_of(real_type_of(key->type)),
-                is_complex(key->type));
+        fprintf(out, "#define REAL_BITS %d\n#define IS_COMPLEX %d\n",
+                8 * (int)size_of(real_type_of(key->type)), is_complex(key->type));
     if (key->index_bits)
         fprintf(out, "#define INDEX_BITS %d\n", key->index_bits);
     variant_axis axes[MAX_VARIANTS];

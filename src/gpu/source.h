@@ -10,7 +10,7 @@ typedef struct kernel_file {
 
 /* Every file of kernels/, ended by a null name. The build writes it, with this macro. */
 extern const kernel_file kernel_files[];
-#define EMBED_TEXT(symbol, path)                                                                          \
+#define EMBED_TEXT(symbol, path)                                                               \
     __asm__(".pushsection .rodata\n" #symbol ":\n.incbin \"" path "\"\n.byte 0\n.popsection"); \
     extern const char symbol[] __attribute__((visibility("hidden")))
 

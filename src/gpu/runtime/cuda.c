@@ -32,12 +32,14 @@ static plait_status load(stream_api *api)
                     plait_message());
     const int error = api->init(0);
     if (error == STREAM_NO_DEVICE)
-        return fail(PLAIT_NO_DEVICE, "the NVIDIA driver finds no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES");
-    if (error != 0)
         return fail(PLAIT_NO_DEVICE,
-                    "the NVIDIA driver cannot start (%s, error %d): check nvidia-smi, and reinstall the driver or "
-                    "restart if that fails too",
-                    error_text(error), error);
+                    "the NVIDIA driver finds no GPU: check nvidia-smi and CUDA_VISIBLE_DEVICES");
+    if (error != 0)
+        return fail(
+            PLAIT_NO_DEVICE,
+            "the NVIDIA driver cannot start (%s, error %d): check nvidia-smi, and reinstall the driver or "
+            "restart if that fails too",
+            error_text(error), error);
     if (api->driver_version(&version) != 0 || version < OLDEST_DRIVER)
         return fail(PLAIT_NO_DEVICE, "the NVIDIA driver is for CUDA %d.%d: install version 525 or later",
                     version / 1000, version % 1000 / 10);
@@ -59,8 +61,8 @@ static void inspect(stream_device *d)
     d->has_pools = stream_attribute(d, CUDA_HAS_POOLS);
     d->reaches_host = stream_attribute(d, CUDA_USES_HOST_PAGES);
     d->stages_uploads = !d->reaches_host;
-    snprintf(d->gpu.base.info.detail, sizeof d->gpu.base.info.detail, "sm_%d, driver for CUDA %d.%d", f->cuda_arch,
-             version / 1000, version % 1000 / 10);
+    snprintf(d->gpu.base.info.detail, sizeof d->gpu.base.info.detail, "sm_%d, driver for CUDA %d.%d",
+             f->cuda_arch, version / 1000, version % 1000 / 10);
 }
 
 static plait_status prepare(stream_device *d)

@@ -136,7 +136,8 @@ bool cache_read(cache_key key, binary *b)
     return found;
 }
 
-/* Removes the cache's files last used before `cutoff`. Gives the bytes that remain, and their mean time of use. */
+/* Removes the cache's files last used before `cutoff`. Gives the bytes that remain, and their mean time of
+ * use. */
 static int64_t sweep(DIR *listing, double cutoff, double *mean_time)
 {
     int64_t bytes = 0, count = 0;
@@ -188,7 +189,8 @@ static void write_file(int folder, cache_key key, binary b)
     if (file < 0)
         return;
     const header h = {key, b.size, checksum_of(b)};
-    const bool written = write(file, &h, sizeof h) == sizeof h && write(file, b.data, b.size) == (ssize_t)b.size;
+    const bool written =
+        write(file, &h, sizeof h) == sizeof h && write(file, b.data, b.size) == (ssize_t)b.size;
     if (close(file) != 0 || !written || renameat(folder, temporary, folder, name) != 0)
         unlinkat(folder, temporary, 0);
 }

@@ -1,5 +1,5 @@
-/* Compiled programs on disk, in PLAIT_CACHE_DIR, else $XDG_CACHE_HOME/plait, else ~/.cache/plait. The cache only
- * saves time, so every failure of it is a miss. Any number of processes may share it. */
+/* Compiled programs on disk, in PLAIT_CACHE_DIR, else $XDG_CACHE_HOME/plait, else ~/.cache/plait. The cache
+ * only saves time, so every failure of it is a miss. Any number of processes may share it. */
 #ifndef GPU_RUNTIME_DISK_CACHE_H
 #define GPU_RUNTIME_DISK_CACHE_H
 
@@ -17,7 +17,8 @@ typedef struct cache_key {
     uint64_t words[2];
 } cache_key;
 
-/* `compiler` names all else that the binary depends on: the compiler's version, its options and its target. */
+/* `compiler` names all else that the binary depends on: the compiler's version, its options and its target.
+ */
 cache_key cache_key_of(const char *compiler, const char *text);
 
 bool cache_read(cache_key key, binary *b);

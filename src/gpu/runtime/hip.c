@@ -24,17 +24,19 @@ static plait_status load(stream_api *api)
     static const char *const names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", NULL};
     static const char *const homes[] = {"$ROCM_PATH", "/opt/rocm", NULL};
     if (open_library(names, homes, &library) != PLAIT_OK)
-        return fail(PLAIT_NO_DEVICE,
-                    "HIP is not installed (%s): install ROCm 5.2 or later, and set ROCM_PATH if it is off the "
-                    "library path",
-                    plait_message());
+        return fail(
+            PLAIT_NO_DEVICE,
+            "HIP is not installed (%s): install ROCm 5.2 or later, and set ROCM_PATH if it is off the "
+            "library path",
+            plait_message());
     if (bind_symbols(library, common, api) != PLAIT_OK || bind_symbols(library, own, &hip) != PLAIT_OK)
         return fail(PLAIT_NO_DEVICE, "HIP is too old (%s): install ROCm 5.2 or later", plait_message());
     const int error = api->init(0);
     if (error != 0)
-        return fail(PLAIT_NO_DEVICE,
-                    "HIP finds no GPU (%s, error %d): check rocminfo, the amdgpu driver and access to /dev/kfd",
-                    error_text(error), error);
+        return fail(
+            PLAIT_NO_DEVICE,
+            "HIP finds no GPU (%s, error %d): check rocminfo, the amdgpu driver and access to /dev/kfd",
+            error_text(error), error);
     return PLAIT_OK;
 }
 

@@ -4,9 +4,9 @@
 
 #include "core/base.h"
 
-/* The first of the null-ended `names` that loads, privately: from the system's path, else from the lib and lib64
- * folders of the null-ended `homes`, where "$NAME" stands for a variable's value. If none does, the message
- * has the loader's reason. The library is never closed. */
+/* The first of the null-ended `names` that loads, privately: from the system's path, else from the lib and
+ * lib64 folders of the null-ended `homes`, where "$NAME" stands for a variable's value. If none does, the
+ * message has the loader's reason. The library is never closed. */
 plait_status open_library(const char *const *names, const char *const *homes, void **library);
 
 typedef struct symbol {

@@ -74,10 +74,11 @@ static plait_status load(void)
     void *library, *platforms[MAX_PLATFORMS];
     if (open_library((const char *const[]){"libOpenCL.so.1", NULL}, NULL, &library) != PLAIT_OK ||
         bind_symbols(library, symbols, &cl) != PLAIT_OK)
-        return fail(PLAIT_NO_DEVICE,
-                    "the OpenCL loader is missing or too old (%s): install ocl-icd-libopencl1 and the device's "
-                    "OpenCL driver",
-                    plait_message());
+        return fail(
+            PLAIT_NO_DEVICE,
+            "the OpenCL loader is missing or too old (%s): install ocl-icd-libopencl1 and the device's "
+            "OpenCL driver",
+            plait_message());
     unsigned count = 0;
     if (cl.platforms(MAX_PLATFORMS, platforms, &count) != 0)
         count = 0;
@@ -86,10 +87,11 @@ static plait_status load(void)
         for (unsigned p = 0; p < count && p < MAX_PLATFORMS; p++)
             seen += list_devices(platforms[p], types[t]);
     if (id_count == 0)
-        return fail(PLAIT_NO_DEVICE,
-                    "OpenCL finds no device%s: install the device's OpenCL 3.0 driver, such as intel-opencl-icd, "
-                    "or pocl-opencl-icd for the CPU",
-                    seen ? " with shared virtual memory" : "");
+        return fail(
+            PLAIT_NO_DEVICE,
+            "OpenCL finds no device%s: install the device's OpenCL 3.0 driver, such as intel-opencl-icd, "
+            "or pocl-opencl-icd for the CPU",
+            seen ? " with shared virtual memory" : "");
     return PLAIT_OK;
 }
 
@@ -156,7 +158,8 @@ static void read_facts(opencl_device *d, const char *extensions, int major)
     f->max_threads = (int)min_of(MAX_BLOCK, (int64_t)number_of(d->id, OCL_DEVICE_MAX_WORK_GROUP_SIZE));
     f->threads_per_unit = f->max_threads; /* OpenCL does not say. */
     /* A team's slots take a word for each thread. */
-    f->shared_bytes = (int)number_of(d->id, OCL_DEVICE_LOCAL_MEM_SIZE) - f->max_threads * (int)sizeof(uint64_t);
+    f->shared_bytes =
+        (int)number_of(d->id, OCL_DEVICE_LOCAL_MEM_SIZE) - f->max_threads * (int)sizeof(uint64_t);
     f->cache_bytes = (int64_t)number_of(d->id, OCL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
 }
 

@@ -95,7 +95,8 @@ static void *try_allocating(const opencl_device *d, const allocation *a)
 {
     if (a->on_heap)
         return aligned_alloc(ALIGNMENT, (size_t)round_up((int64_t)a->bytes, ALIGNMENT));
-    const uint64_t flags = OCL_MEM_READ_WRITE | (a->kind == PINNED_MEMORY ? OCL_MEM_SVM_FINE_GRAIN_BUFFER : 0);
+    const uint64_t flags =
+        OCL_MEM_READ_WRITE | (a->kind == PINNED_MEMORY ? OCL_MEM_SVM_FINE_GRAIN_BUFFER : 0);
     return cl.allocate(d->context, flags, a->bytes, 0);
 }
 
@@ -184,8 +185,9 @@ plait_status admit_addresses(opencl_device *d, void *kernel)
         if (!d->allocations[i].on_heap && !d->allocations[i].retired)
             starts[count++] = d->allocations[i].start;
     if (count > 0)
-        status = opencl_status(cl.set_kernel(kernel, OCL_KERNEL_EXEC_INFO_SVM_PTRS, count * sizeof *starts, starts),
-                               "admit a batch's pointers");
+        status = opencl_status(
+            cl.set_kernel(kernel, OCL_KERNEL_EXEC_INFO_SVM_PTRS, count * sizeof *starts, starts),
+            "admit a batch's pointers");
     pthread_mutex_unlock(&d->memory_lock);
     free(starts);
     return status;
@@ -199,9 +201,9 @@ plait_status opencl_copy(plait_queue *q, const transfer *t)
     const bool known = (to_usm || look_up(d, t->to).start) && (from_usm || look_up(d, t->from).start);
     int error = keep_order(q);
     for (size_t line = 0; line < t->lines && error == 0; line++)
-        error = (to_usm || from_usm ? d->usm.copy : cl.copy)(q->stream, false, (char *)t->to + line * t->to_pitch,
-                                                             (const char *)t->from + line * t->from_pitch,
-                                                             t->bytes, NO_EVENTS);
+        error = (to_usm || from_usm ? d->usm.copy : cl.copy)(
+            q->stream, false, (char *)t->to + line * t->to_pitch,
+            (const char *)t->from + line * t->from_pitch, t->bytes, NO_EVENTS);
     if (error == 0)
         error = keep_order(q);
     const plait_status status = known ? opencl_status(cl.flush(q->stream), "copy") : gpu_wait(q);

@@ -27,8 +27,8 @@ static void *read_program(const opencl_device *d, cache_key key)
     if (!cache_read(key, &code))
         return NULL;
     int error = 0;
-    void *program =
-        cl.program_of_binary(d->context, 1, &d->id, &code.size, (const unsigned char **)&code.data, NULL, &error);
+    void *program = cl.program_of_binary(d->context, 1, &d->id, &code.size,
+                                         (const unsigned char **)&code.data, NULL, &error);
     if (program && cl.build(program, 1, &d->id, d->options, NULL, NULL) != 0) {
         cl.release_program(program);
         program = NULL;

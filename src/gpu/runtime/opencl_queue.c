@@ -156,7 +156,8 @@ static plait_status wait_for(plait_event *event)
 
 static plait_status time_of(const plait_event *event, uint64_t *nanoseconds)
 {
-    const int error = cl.event_time(event->native, OCL_PROFILING_COMMAND_END, sizeof *nanoseconds, nanoseconds, NULL);
+    const int error =
+        cl.event_time(event->native, OCL_PROFILING_COMMAND_END, sizeof *nanoseconds, nanoseconds, NULL);
     if (error == OCL_PROFILING_INFO_NOT_AVAILABLE)
         return fail(PLAIT_UNSUPPORTED, "timing needs a cl_command_queue made with CL_QUEUE_PROFILING_ENABLE");
     return opencl_status(error, "time an event");

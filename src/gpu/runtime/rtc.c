@@ -47,13 +47,14 @@ plait_status open_nvrtc(int driver_major, int arch, compiler *c)
     remember(&first, open_nvrtc_version(newest, arch, c));
     if (first.status == PLAIT_OK || (newest == 13 && open_nvrtc_version(12, arch, c) == PLAIT_OK))
         return PLAIT_OK;
-    return fail(PLAIT_NO_DEVICE,
-                "NVRTC, which compiles the kernels, is missing or broken (%s): install NVRTC %d from the CUDA "
-                "toolkit or conda-forge's cuda-nvrtc, and set CUDA_HOME if it is off the library path",
-                first.message, newest);
+    return fail(
+        PLAIT_NO_DEVICE,
+        "NVRTC, which compiles the kernels, is missing or broken (%s): install NVRTC %d from the CUDA "
+        "toolkit or conda-forge's cuda-nvrtc, and set CUDA_HOME if it is off the library path",
+        first.message, newest);
 }
 
-plait_status open_hiprtc(void *runtime, const char *target, compiler *c)
+plait_status open_hiprtc(void *hip, const char *target, compiler *c)
 {
     static const symbol symbols[] = {HIPRTC_SYMBOLS(RTC_SYMBOL){0}};
     static const char *const names[] = {"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5", NULL};
@@ -61,13 +62,15 @@ plait_status open_hiprtc(void *runtime, const char *target, compiler *c)
     *c = (compiler){.name = "hipRTC", .options = {"", "-O3", "-std=c++17"}};
     snprintf(c->options[0], sizeof c->options[0], "--gpu-architecture=%s", target);
     void *library;
-    if (bind_symbols(runtime, symbols, &c->api) == PLAIT_OK ||
-        (open_library(names, homes, &library) == PLAIT_OK && bind_symbols(library, symbols, &c->api) == PLAIT_OK))
+    if (bind_symbols(hip, symbols, &c->api) == PLAIT_OK ||
+        (open_library(names, homes, &library) == PLAIT_OK &&
+         bind_symbols(library, symbols, &c->api) == PLAIT_OK))
         return PLAIT_OK;
-    return fail(PLAIT_NO_DEVICE,
-                "hipRTC, which compiles the kernels, is missing or broken (%s): install ROCm's HIP runtime, and "
-                "set ROCM_PATH if it is off the library path",
-                plait_message());
+    return fail(
+        PLAIT_NO_DEVICE,
+        "hipRTC, which compiles the kernels, is missing or broken (%s): install ROCm's HIP runtime, and "
+        "set ROCM_PATH if it is off the library path",
+        plait_message());
 }
 
 cache_key rtc_key(const compiler *c, const char *text)
@@ -124,11 +127,11 @@ plait_status rtc_compile(const compiler *c, const char *name, const char *text, 
         return fail(PLAIT_DEVICE_FAULT, "%s cannot start: %s", c->name, c->api.error_text(error));
     error = c->api.compile(program, count, options);
     char *said = error != 0 || log ? fetch_log(&c->api, program) : NULL;
-    const plait_status status =
-        error == 0 ? fetch_code(c, program, code)
-                   : fail(error == RTC_OUT_OF_MEMORY ? PLAIT_NO_MEMORY : PLAIT_DEVICE_FAULT,
-                          "%s cannot compile %s (%s): %.700s", c->name, name, c->api.error_text(error),
-                          first_error(said));
+    const plait_status status = error == 0
+                                    ? fetch_code(c, program, code)
+                                    : fail(error == RTC_OUT_OF_MEMORY ? PLAIT_NO_MEMORY : PLAIT_DEVICE_FAULT,
+                                           "%s cannot compile %s (%s): %.700s", c->name, name,
+                                           c->api.error_text(error), first_error(said));
     c->api.destroy(&program);
     if (log)
         *log = said;

@@ -116,12 +116,12 @@ plait_status stream_copy(plait_queue *q, const transfer *t);
 plait_status stream_set_bytes(plait_queue *q, void *to, int byte, size_t bytes);
 
 /* The entries of a `runtime` that need no vendor. */
-#define STREAM_RUNTIME_ENTRIES \
+#define STREAM_RUNTIME_ENTRIES                                                                          \
     .close_queue = stream_close, .rebind = stream_rebind, .enter = stream_enter, .leave = stream_leave, \
-    .is_capturing = stream_is_capturing, .reaches = stream_reaches, .wait = gpu_wait, \
-    .allocate = stream_allocate, .release = stream_release, .release_user = stream_release_user, \
-    .copy = stream_copy, .set_bytes = stream_set_bytes, .record = stream_record, \
-    .order_after = stream_order_after, .wait_for = stream_wait_for, .elapsed = stream_elapsed, \
+    .is_capturing = stream_is_capturing, .reaches = stream_reaches, .wait = gpu_wait,                   \
+    .allocate = stream_allocate, .release = stream_release, .release_user = stream_release_user,        \
+    .copy = stream_copy, .set_bytes = stream_set_bytes, .record = stream_record,                        \
+    .order_after = stream_order_after, .wait_for = stream_wait_for, .elapsed = stream_elapsed,          \
     .destroy_event = stream_destroy_event
 
 #endif

@@ -1,5 +1,6 @@
 /* The calls that CUDA's driver and HIP have in common, declared here so that the build needs no SDK. Handles
- * and device addresses are pointers, and results and enums are ints. A test compares them with both headers. */
+ * and device addresses are pointers, and results and enums are ints. A test compares them with both headers.
+ */
 #ifndef GPU_RUNTIME_STREAM_API_H
 #define GPU_RUNTIME_STREAM_API_H
 
@@ -66,44 +67,44 @@ typedef struct stream_api {
     int (*load_module)(void **module, const void *code);
     int (*find_function)(void **function, void *module, const char *name);
     int (*launch)(void *function, unsigned blocks_x, unsigned blocks_y, unsigned blocks_z, unsigned threads_x,
-                  unsigned threads_y, unsigned threads_z, unsigned shared_bytes, void *stream, void **arguments,
-                  void **extra);
+                  unsigned threads_y, unsigned threads_z, unsigned shared_bytes, void *stream,
+                  void **arguments, void **extra);
 } stream_api;
 
 /* X(field, CUDA's function, HIP's function) */
-#define STREAM_SYMBOLS(X) \
-    X(init, cuInit, hipInit) \
-    X(driver_version, cuDriverGetVersion, hipDriverGetVersion) \
-    X(device_count, cuDeviceGetCount, hipGetDeviceCount) \
-    X(device_name, cuDeviceGetName, hipDeviceGetName) \
-    X(device_memory, cuDeviceTotalMem_v2, hipDeviceTotalMem) \
-    X(device_attribute, cuDeviceGetAttribute, hipDeviceGetAttribute) \
-    X(finish_device, cuCtxSynchronize, hipDeviceSynchronize) \
-    X(create_stream, cuStreamCreate, hipStreamCreateWithFlags) \
-    X(destroy_stream, cuStreamDestroy_v2, hipStreamDestroy) \
-    X(finish_stream, cuStreamSynchronize, hipStreamSynchronize) \
-    X(query_stream, cuStreamQuery, hipStreamQuery) \
-    X(stream_after, cuStreamWaitEvent, hipStreamWaitEvent) \
-    X(is_capturing, cuStreamIsCapturing, hipStreamIsCapturing) \
+#define STREAM_SYMBOLS(X)                                                                           \
+    X(init, cuInit, hipInit)                                                                        \
+    X(driver_version, cuDriverGetVersion, hipDriverGetVersion)                                      \
+    X(device_count, cuDeviceGetCount, hipGetDeviceCount)                                            \
+    X(device_name, cuDeviceGetName, hipDeviceGetName)                                               \
+    X(device_memory, cuDeviceTotalMem_v2, hipDeviceTotalMem)                                        \
+    X(device_attribute, cuDeviceGetAttribute, hipDeviceGetAttribute)                                \
+    X(finish_device, cuCtxSynchronize, hipDeviceSynchronize)                                        \
+    X(create_stream, cuStreamCreate, hipStreamCreateWithFlags)                                      \
+    X(destroy_stream, cuStreamDestroy_v2, hipStreamDestroy)                                         \
+    X(finish_stream, cuStreamSynchronize, hipStreamSynchronize)                                     \
+    X(query_stream, cuStreamQuery, hipStreamQuery)                                                  \
+    X(stream_after, cuStreamWaitEvent, hipStreamWaitEvent)                                          \
+    X(is_capturing, cuStreamIsCapturing, hipStreamIsCapturing)                                      \
     X(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, hipThreadExchangeStreamCaptureMode) \
-    X(create_event, cuEventCreate, hipEventCreateWithFlags) \
-    X(destroy_event, cuEventDestroy_v2, hipEventDestroy) \
-    X(record_event, cuEventRecord, hipEventRecord) \
-    X(finish_event, cuEventSynchronize, hipEventSynchronize) \
-    X(elapsed, cuEventElapsedTime, hipEventElapsedTime) \
-    X(allocate, cuMemAlloc_v2, hipMalloc) \
-    X(release, cuMemFree_v2, hipFree) \
-    X(allocate_host, cuMemHostAlloc, hipHostMalloc) \
-    X(release_host, cuMemFreeHost, hipHostFree) \
-    X(create_pool, cuMemPoolCreate, hipMemPoolCreate) \
-    X(set_pool, cuMemPoolSetAttribute, hipMemPoolSetAttribute) \
-    X(trim_pool, cuMemPoolTrimTo, hipMemPoolTrimTo) \
-    X(allocate_pooled, cuMemAllocFromPoolAsync, hipMallocFromPoolAsync) \
-    X(release_pooled, cuMemFreeAsync, hipFreeAsync) \
-    X(set_bytes, cuMemsetD8Async, hipMemsetD8Async) \
-    X(pointer_attributes, cuPointerGetAttributes, hipDrvPointerGetAttributes) \
-    X(load_module, cuModuleLoadData, hipModuleLoadData) \
-    X(find_function, cuModuleGetFunction, hipModuleGetFunction) \
+    X(create_event, cuEventCreate, hipEventCreateWithFlags)                                         \
+    X(destroy_event, cuEventDestroy_v2, hipEventDestroy)                                            \
+    X(record_event, cuEventRecord, hipEventRecord)                                                  \
+    X(finish_event, cuEventSynchronize, hipEventSynchronize)                                        \
+    X(elapsed, cuEventElapsedTime, hipEventElapsedTime)                                             \
+    X(allocate, cuMemAlloc_v2, hipMalloc)                                                           \
+    X(release, cuMemFree_v2, hipFree)                                                               \
+    X(allocate_host, cuMemHostAlloc, hipHostMalloc)                                                 \
+    X(release_host, cuMemFreeHost, hipHostFree)                                                     \
+    X(create_pool, cuMemPoolCreate, hipMemPoolCreate)                                               \
+    X(set_pool, cuMemPoolSetAttribute, hipMemPoolSetAttribute)                                      \
+    X(trim_pool, cuMemPoolTrimTo, hipMemPoolTrimTo)                                                 \
+    X(allocate_pooled, cuMemAllocFromPoolAsync, hipMallocFromPoolAsync)                             \
+    X(release_pooled, cuMemFreeAsync, hipFreeAsync)                                                 \
+    X(set_bytes, cuMemsetD8Async, hipMemsetD8Async)                                                 \
+    X(pointer_attributes, cuPointerGetAttributes, hipDrvPointerGetAttributes)                       \
+    X(load_module, cuModuleLoadData, hipModuleLoadData)                                             \
+    X(find_function, cuModuleGetFunction, hipModuleGetFunction)                                     \
     X(launch, cuLaunchKernel, hipModuleLaunchKernel)
 
 /* ---- CUDA's own ---- */
@@ -153,17 +154,17 @@ typedef struct cuda_api {
     int (*set_function)(void *function, int attribute, int value);
 } cuda_api;
 
-#define CUDA_SYMBOLS(X) \
-    X(error_text, cuGetErrorString) \
+#define CUDA_SYMBOLS(X)                         \
+    X(error_text, cuGetErrorString)             \
     X(retain_primary, cuDevicePrimaryCtxRetain) \
-    X(current_context, cuCtxGetCurrent) \
-    X(push_context, cuCtxPushCurrent_v2) \
-    X(pop_context, cuCtxPopCurrent_v2) \
-    X(current_device, cuCtxGetDevice) \
-    X(stream_context, cuStreamGetCtx) \
-    X(copy, cuMemcpyAsync) \
-    X(copy_lines, cuMemcpy2DAsync_v2) \
-    X(function_attribute, cuFuncGetAttribute) \
+    X(current_context, cuCtxGetCurrent)         \
+    X(push_context, cuCtxPushCurrent_v2)        \
+    X(pop_context, cuCtxPopCurrent_v2)          \
+    X(current_device, cuCtxGetDevice)           \
+    X(stream_context, cuStreamGetCtx)           \
+    X(copy, cuMemcpyAsync)                      \
+    X(copy_lines, cuMemcpy2DAsync_v2)           \
+    X(function_attribute, cuFuncGetAttribute)   \
     X(set_function, cuFuncSetAttribute)
 
 /* ---- HIP's own ---- */
@@ -196,18 +197,18 @@ typedef struct hip_api {
     int (*stream_device)(void *stream);
     int (*properties)(hip_properties *properties, int device);
     int (*copy)(void *to, const void *from, size_t bytes, int kind, void *stream);
-    int (*copy_lines)(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t bytes, size_t lines,
-                      int kind, void *stream);
+    int (*copy_lines)(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t bytes,
+                      size_t lines, int kind, void *stream);
 } hip_api;
 
-#define HIP_SYMBOLS(X) \
-    X(error_text, hipGetErrorString) \
-    X(take_error, hipGetLastError) \
-    X(current_device, hipGetDevice) \
-    X(set_device, hipSetDevice) \
+#define HIP_SYMBOLS(X)                     \
+    X(error_text, hipGetErrorString)       \
+    X(take_error, hipGetLastError)         \
+    X(current_device, hipGetDevice)        \
+    X(set_device, hipSetDevice)            \
     X(stream_device, hipGetStreamDeviceId) \
-    X(properties, hipGetDeviceProperties) \
-    X(copy, hipMemcpyAsync) \
+    X(properties, hipGetDeviceProperties)  \
+    X(copy, hipMemcpyAsync)                \
     X(copy_lines, hipMemcpy2DAsync)
 
 #endif

@@ -105,8 +105,9 @@ static plait_status equip_spare(stream_device *d)
     if (!s->handover)
         TRY(stream_status(d, api->create_event(&s->handover, EVENT_WITHOUT_TIMING), "create an event"));
     if (!s->gpu.signals)
-        TRY(stream_status(d, api->allocate_host((void **)&s->gpu.signals, sizeof(signals), d->vendor->host_flags),
-                          "pin memory"));
+        TRY(stream_status(
+            d, api->allocate_host((void **)&s->gpu.signals, sizeof(signals), d->vendor->host_flags),
+            "pin memory"));
     if (!s->gpu.counters)
         TRY(stream_status(d, api->allocate((void **)&s->gpu.counters, counter_bytes), "allocate"));
     memset(s->gpu.signals, 0, sizeof(signals));

@@ -34,8 +34,8 @@ plait_status stream_allocate(plait_queue *q, memory_kind kind, size_t bytes, voi
     }
     /* Sizes past the address space are invalid values. */
     if (error == STREAM_OUT_OF_MEMORY || error == STREAM_INVALID_VALUE)
-        return fail(PLAIT_NO_MEMORY, "out of %smemory on %s for %zu bytes", kind == PINNED_MEMORY ? "pinned " : "",
-                    q->device->info.name, bytes);
+        return fail(PLAIT_NO_MEMORY, "out of %smemory on %s for %zu bytes",
+                    kind == PINNED_MEMORY ? "pinned " : "", q->device->info.name, bytes);
     return stream_status(d, error, "allocate");
 }
 
@@ -76,7 +76,8 @@ plait_status stream_copy(plait_queue *q, const transfer *t)
     const stream_device *d = stream_device_of(q);
     const residence to = d->vendor->locate(t->to), from = d->vendor->locate(t->from);
     if ((to == ORDINARY_HOST || from == ORDINARY_HOST) && stream_is_capturing(q))
-        return fail(PLAIT_UNSUPPORTED, "ordinary host memory cannot be copied while a graph is being captured");
+        return fail(PLAIT_UNSUPPORTED,
+                    "ordinary host memory cannot be copied while a graph is being captured");
     /* Drivers limit the pitch to 31 bits. */
     const size_t at_once = t->to_pitch > INT32_MAX || t->from_pitch > INT32_MAX ? 1 : t->lines;
     for (size_t line = 0; line < t->lines; line += at_once) {
