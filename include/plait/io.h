@@ -42,7 +42,7 @@ PLAIT_API plait_status plait_read(plait_queue *q, plait_sparse **a, const char *
  * compressed. If writing fails, a file that was there stays whole. */
 PLAIT_API plait_status plait_write(plait_queue *q, plait_sparse_view a, const char *path);
 
-/** The same for a dense matrix or vector, which becomes an array file. */
+/** The same for a general dense matrix or a vector, which becomes an array file. */
 PLAIT_API plait_status plait_write_dense(plait_queue *q, plait_view a, const char *path);
 
 #endif
