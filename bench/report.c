@@ -4,29 +4,13 @@
 #include <string.h>
 
 #include "harness.h"
-
-/* The length of the valid UTF-8 sequence at `c`, or 0. */
-static int sequence_length(const unsigned char *c)
-{
-    const int length = *c < 0x80 ? 1 : *c < 0xc2 ? 0 : *c < 0xe0 ? 2 : *c < 0xf0 ? 3 : *c < 0xf5 ? 4 : 0;
-    for (int i = 1; i < length; i++)
-        if ((c[i] & 0xc0) != 0x80)
-            return 0;
-    return length;
-}
+#include "text.h"
 
 void print_json_string(const char *key, const char *value)
 {
-    printf("\"%s\": \"", key);
-    for (const unsigned char *c = (const unsigned char *)value; *c;) {
-        const int length = sequence_length(c);
-        if (length == 0 || *c < ' ' || *c == '"' || *c == '\\')
-            printf("\\u%04x", length ? *c : 0xfffd);
-        else
-            fwrite(c, 1, length, stdout);
-        c += length ? length : 1;
-    }
-    fputs("\", ", stdout);
+    printf("\"%s\": ", key);
+    print_json_text(stdout, value);
+    fputs(", ", stdout);
 }
 
 void print_json_number(const char *key, double value, const char *after)
