@@ -1,0 +1,43 @@
+# Shortcuts over CMake. Each one first sets up what it needs.
+#
+#   make run [MATRIX=file] [DEVICE=spec]   solve a sparse system
+#   make test                              the tests, on every device present
+#   make test-large                        the slow ones, and those past 2^31 elements
+#   make bench [DEVICE=spec]               the figures of docs/performance.md
+
+BUILD ?= build
+JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+CMAKE_FLAGS ?=
+
+# These two reach the shell through its environment, so that any file name stays a file name.
+override MATRIX := $(value MATRIX)
+override DEVICE := $(or $(value DEVICE),auto)
+export MATRIX DEVICE
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all tests run test test-large bench clean
+
+all:
+	@cmake/setup build
+	@cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
+	@cmake --build $(BUILD) --parallel $(JOBS) --target plait_command
+
+tests:
+	@cmake/setup build test
+	@cmake -S . -B $(BUILD) --log-level=WARNING -DPLAIT_TESTS=ON $(CMAKE_FLAGS)
+	@cmake --build $(BUILD) --parallel $(JOBS)
+
+run: all
+	@$(BUILD)/bin/plait solve --device "$$DEVICE" $${MATRIX:+-- "$$MATRIX"}
+
+test: tests
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --label-exclude 'large|thorough'
+
+test-large: tests
+	ctest --test-dir $(BUILD) --output-on-failure --label-regex large
+
+bench: all
+	OMP_PROC_BIND=true $(BUILD)/bin/plait bench --device "$$DEVICE" $${MATRIX:+"$$MATRIX"}
+
+clean:
+	rm -rf $(BUILD)
