@@ -38,7 +38,7 @@ typedef struct signals {
 
 /* What a GPU runtime's q->backend starts with. The runtime provides both arrays, zeroed. */
 typedef struct gpu_queue {
-    uint32_t *counters;
+    uint32_t *counters; /* The notepad follows them. */
     signals *signals;
     bool may_fault; /* Whether a kernel was ever given the fault word. */
 } gpu_queue;

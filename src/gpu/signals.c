@@ -17,6 +17,11 @@ uint32_t *gpu_counters(plait_queue *q)
     return state_of(q)->counters;
 }
 
+void *gpu_notepad(plait_queue *q)
+{
+    return state_of(q)->counters + GPU_COUNTERS;
+}
+
 uint32_t *gpu_fault_word(plait_queue *q)
 {
     state_of(q)->may_fault = true;

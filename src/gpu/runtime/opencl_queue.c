@@ -4,8 +4,9 @@
 #include "gpu/runtime/opencl.h"
 
 typedef struct queue_words {
-    signals signals;
     uint32_t counters[GPU_COUNTERS];
+    char notepad[GPU_NOTEPAD_BYTES];
+    signals signals;
 } queue_words;
 
 static opencl_queue *state_of(const plait_queue *q)
@@ -68,8 +69,8 @@ static void close_queue(plait_queue *q)
     }
     if (s->own_stream)
         cl.release_queue(s->own_stream);
-    if (s->gpu.signals)
-        cl.release(d->context, s->gpu.signals);
+    if (s->gpu.counters)
+        cl.release(d->context, s->gpu.counters);
     free(s);
 }
 

@@ -109,7 +109,8 @@ static plait_status equip_spare(stream_device *d)
             d, api->allocate_host((void **)&s->gpu.signals, sizeof(signals), d->vendor->host_flags),
             "pin memory"));
     if (!s->gpu.counters)
-        TRY(stream_status(d, api->allocate((void **)&s->gpu.counters, counter_bytes), "allocate"));
+        TRY(stream_status(d, api->allocate((void **)&s->gpu.counters, counter_bytes + GPU_NOTEPAD_BYTES),
+                          "allocate"));
     memset(s->gpu.signals, 0, sizeof(signals));
     s->gpu.may_fault = false;
     s->own_stream = NULL;
