@@ -77,6 +77,11 @@ void next_row(bench *b, const char *format, ...)
     label_row(h, label);
 }
 
+bool row_is_wanted(bench *b)
+{
+    return harness_of(b)->row_wanted;
+}
+
 void set_work(bench *b, double bytes, double flops)
 {
     row *r = &harness_of(b)->row;

@@ -37,6 +37,9 @@ typedef struct bench {
 /* Ends any row and starts one with this label. A race with one row a run need not call it. */
 __attribute__((format(printf, 2, 3))) void next_row(bench *b, const char *format, ...);
 
+/* Whether the command line asks for this row, so that costly operands need not be made for another. */
+bool row_is_wanted(bench *b);
+
 /* The fewest bytes that a call moves, and its operations, counted as if they were real. They give the floor,
  * so it comes before the row's turns.
  */
