@@ -64,7 +64,8 @@ static void race_map(bench *b, int64_t n)
     expect_elements(b, y, mapped, &forth, 1);
     if (b->variant == SWAP)
         expect_elements(b, x, mapped, &back, 1);
-    set_work(b, passes[b->variant] * (double)y->bytes, 0);
+    /* A CPU writes back while it reads, so only its reads count. */
+    set_work(b, (b->on_cpu ? 1 + (x != y) : passes[b->variant]) * (double)y->bytes, 0);
 
     while (plait_turn(b, ""))
         while (lap(b))
