@@ -180,8 +180,10 @@ static bool fork_turn(harness *h)
     fflush(NULL);
     omp_pause_resource_all(omp_pause_soft); /* GNU OpenMP's threads do not survive a fork. */
     const pid_t child = fork();
-    if (child == 0)
+    if (child == 0) {
+        dup2(STDERR_FILENO, STDOUT_FILENO); /* What a peer prints must not spoil the report. */
         return h->in_child = true;
+    }
     int status = 0;
     if (child < 0 || waitpid(child, &status, 0) != child)
         give_up(&h->b, "cannot start a process for it");
