@@ -71,7 +71,7 @@ static void check_packed(plait_queue *q, inspection *in)
     if (index_at(s->offsets, wide, rows) != s->entries + s->base)
         note_fault(&in->bad_row, rows);
     for_ranges(q, rows + 1, GRAIN, check_offsets, in);
-    if (in->bad_row != NO_FAULT)
+    if (in->bad_row != NO_FAULT || !s->col_indices)
         return;
     for_ranges(q, s->entries, GRAIN, check_columns, in);
     for_ranges(q, rows, GRAIN / 4, excuse_row_starts, in);
@@ -103,11 +103,13 @@ static void check_coordinates(void *context, range piece)
     const plait_storage *s = in->s;
     const bool wide = s->index_type == PLAIT_INT64;
     check_indices(in, s->row_indices, piece, s->rows, &in->bad_row_index);
-    check_indices(in, s->col_indices, piece, s->cols, &in->bad_col_index);
+    if (s->col_indices)
+        check_indices(in, s->col_indices, piece, s->cols, &in->bad_col_index);
     bool descends = false;
     for (int64_t k = max_of(piece.begin, 1); k < piece.end && !descends; k++) {
         const int64_t row = index_at(s->row_indices, wide, k), above = index_at(s->row_indices, wide, k - 1);
-        const bool leftwards = index_at(s->col_indices, wide, k) <= index_at(s->col_indices, wide, k - 1);
+        const bool leftwards =
+            s->col_indices && index_at(s->col_indices, wide, k) <= index_at(s->col_indices, wide, k - 1);
         descends = (row < above) | ((row == above) & leftwards);
     }
     in->disorder += descends;

@@ -14,12 +14,6 @@ typedef struct range_loop {
     index_array offsets;
 } range_loop;
 
-/* The row that holds a position, by packed offsets. */
-static inline int64_t row_holding(index_array offsets, int64_t rows, int64_t position)
-{
-    return first_at_least(offsets, (range){1, rows}, position + 1) - 1;
-}
-
 /* The part-th of `parts` pieces of the rows that have nearly equal numbers of entries. */
 static inline range rows_by_entries(index_array offsets, int64_t rows, int part, int parts)
 {

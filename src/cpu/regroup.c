@@ -238,13 +238,11 @@ static plait_status regroup(plait_queue *q, job *j)
     const regrouping *r = j->r;
     TRY(scratch(q, &j->part, j->parts, sizeof *j->part));
     const bool spills = r->a.entries * (j->size + r->item_size) > CACHED_BYTES && is_scattered(&r->a);
-    if (takes(q, "buckets", spills) || !spans_fit(j)) {
-        chose(q, "buckets", "columns are scattered");
-        TRY(by_buckets(q, j));
-    } else {
-        chose(q, "scatter", "the columns in use fit the cache");
-        TRY(distribute(q, j));
-    }
+    const bool buckets = takes(q, "buckets", spills) || !spans_fit(j);
+    if (r->names_method)
+        chose(q, buckets ? "buckets" : "scatter",
+              buckets ? "columns are scattered" : "the columns in use fit the cache");
+    TRY(buckets ? by_buckets(q, j) : distribute(q, j));
     const index_array offsets = {r->offsets, r->a.wide, 0};
     write_index(offsets, 0, 0);
     return r->base ? cpu_copy_indices(q, offsets, (index_array){r->offsets, r->a.wide, 1}, r->a.cols + 1)

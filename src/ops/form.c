@@ -6,8 +6,6 @@
 #include "ops/inspect.h"
 #include "ops/regroup.h"
 
-enum { SHAPING = PLAIT_TRANSPOSED | PLAIT_DIAGONAL | PLAIT_UNIT | MIRRORED };
-
 bool needs_wide(operand a)
 {
     const plait_storage *s = &a.matrix->stored;
@@ -17,7 +15,7 @@ bool needs_wide(operand a)
 
 static index_array own_indices(const form *f, const void *array)
 {
-    return (index_array){(void *)array, f->pattern.wide, 0};
+    return from_zero(array, f->pattern.wide);
 }
 
 static plait_status alloc_indices(plait_queue *q, form *f, void *pointer, int64_t count)
@@ -70,12 +68,11 @@ static plait_status form_of_transposed(plait_queue *q, form *f, csr stored)
 
 static plait_status form_of_triangle(plait_queue *q, form *f, operand a, csr stored)
 {
-    const uint32_t flags = a.flags;
-    cutting c = {.from = stored, .flags = flags};
+    cutting c = {.from = stored, .view = rules_of(a)};
     TRY(scratch(q, &c.firsts, stored.rows, index_size(stored.wide)));
     TRY(alloc_indices(q, f, &c.offsets, stored.rows + 1));
     TRY(ON_BACKEND(count_cut, q, &c));
-    if (c.entries == stored.entries && !(flags & PLAIT_UNIT)) {
+    if (c.entries == stored.entries && !c.view.unit) {
         plan_free(q, &f->plan, c.offsets);
         return form_of_sorted(q, f, &a.matrix->stored);
     }
@@ -85,7 +82,7 @@ static plait_status form_of_triangle(plait_queue *q, form *f, operand a, csr sto
         return PLAIT_OK;
     TRY(alloc_indices(q, f, &c.columns, c.entries));
     TRY(alloc_indices(q, f, &c.sources, c.entries));
-    if (flags & PLAIT_UNIT)
+    if (c.view.unit)
         TRY(plan_alloc(q, &f->plan, &c.takes, c.entries, 1));
     f->pattern.columns = c.columns;
     f->sources = c.sources;
@@ -114,31 +111,34 @@ static plait_status form_of_list(plait_queue *q, form *f, const entry_list *l)
 {
     csr *p = &f->pattern;
     const int64_t size = index_size(l->wide);
-    const bool drops_slots = l->flags & PLAIT_DIAGONAL;
+    const view_rules view = l->shape.view;
+    const void *source_of = l->arrays.source_of.data;
+    const bool drops_slots = view.lower || view.upper;
     void *columns = NULL, *order = NULL;
-    TRY(alloc_indices(q, f, &p->offsets, l->rows + 2));
-    TRY(drops_slots ? scratch(q, &columns, l->slots, size) : alloc_indices(q, f, &columns, l->slots));
-    TRY(drops_slots || l->source_of ? scratch(q, &order, l->slots, size)
-                                    : alloc_indices(q, f, &order, l->slots));
+    TRY(alloc_indices(q, f, &p->offsets, l->shape.rows + 2));
+    TRY(drops_slots ? scratch(q, &columns, l->shape.slots, size)
+                    : alloc_indices(q, f, &columns, l->shape.slots));
+    TRY(drops_slots || source_of ? scratch(q, &order, l->shape.slots, size)
+                                 : alloc_indices(q, f, &order, l->shape.slots));
     TRY(ON_BACKEND(sort_entries, q, l, (void *)p->offsets, columns, order));
-    p->entries = l->slots;
+    p->entries = l->shape.slots;
     if (drops_slots)
-        TRY(fetch_index(q, p->offsets, l->wide, l->rows, &p->entries));
+        TRY(fetch_index(q, p->offsets, l->wide, l->shape.rows, &p->entries));
     if (p->entries == 0)
         return PLAIT_OK;
     p->columns = columns;
     f->sources = order;
     if (drops_slots)
         TRY(keep_indices(q, f, columns, &p->columns));
-    if (l->take_of)
-        TRY(reorder(q, f, order, l->take_of, 1, &f->takes));
-    if (l->source_of)
-        TRY(reorder(q, f, order, l->source_of, size, &f->sources));
+    if (l->arrays.take_of)
+        TRY(reorder(q, f, order, l->arrays.take_of, 1, &f->takes));
+    if (source_of)
+        TRY(reorder(q, f, order, source_of, size, &f->sources));
     else if (drops_slots)
         TRY(keep_indices(q, f, order, &f->sources));
 
     bool identity = false;
-    if (!(l->flags & (PLAIT_TRANSPOSED | PLAIT_UNIT | MIRRORED)))
+    if (!view.transposed && !view.unit && !view.mirrored)
         TRY(ON_BACKEND(is_identity, q, own_indices(f, f->sources), p->entries, &identity));
     if (identity) {
         plan_free(q, &f->plan, f->sources);
@@ -185,7 +185,7 @@ static plait_status sort_view(plait_queue *q, form *f, const form_request *reque
         return form_of_triangle(q, f, request->a, stored);
     entry_list l;
     TRY(list_view(q, request, sorted, &l));
-    return l.slots ? form_of_list(q, f, &l) : form_of_nothing(q, f);
+    return l.shape.slots ? form_of_list(q, f, &l) : form_of_nothing(q, f);
 }
 
 static plait_status build_form(plait_queue *q, plan *p, const void *context)

@@ -8,9 +8,7 @@
 #define OPS_FORM_H
 
 #include "core/matrix.h"
-
-/* What to do to a stored value. */
-enum { TAKE_VALUE, TAKE_CONJUGATE, TAKE_REAL_PART, TAKE_ONE };
+#include "core/takes.h"
 
 /* Entry k is the sum over t from runs[k] to runs[k + 1] of take(takes[t], stored values[sources[t]]), in that
  * order. All indices have the pattern's width. */
@@ -28,6 +26,9 @@ enum {
     NEED_WIDE = 1 << 1,    /* 64-bit indices even where 32 would do. */
     NEED_PATTERN = 1 << 2, /* Values are not wanted. */
 };
+
+/* The flags that change which entries a view has. */
+enum { SHAPING = PLAIT_TRANSPOSED | PLAIT_DIAGONAL | PLAIT_UNIT | MIRRORED };
 
 /* Whether the operand's form, and its plain CSR, have 64-bit indices without NEED_WIDE. */
 bool needs_wide(operand a);

@@ -5,32 +5,17 @@
 #include "ops/form.h"
 #include "ops/indices.h"
 
+#include "core/view_rules.h"
+
 /* Packed 64-bit offsets for rows with separate ends, and their last. It waits. */
 plait_status cpu_pack_rows(plait_queue *q, const plait_storage *s, int64_t *packed, int64_t *total);
 plait_status gpu_pack_rows(plait_queue *q, const plait_storage *s, int64_t *packed, int64_t *total);
 
-/* The entries of a view, as a list with a slot for each that it might have: the stored ones, their mirror
- * images and the unit diagonal. A slot that the view does not use gets row `rows`, and so sorts to the end.
- *
- * For a result in blocks, an entry's row is its block's, and its column is its block's times the area of a
- * block, plus its place in the block. */
 typedef struct entry_list {
-    const plait_storage *s;
-    index_array stored_rows; /* Of each stored index, row after row. */
-    const int64_t *packed;   /* Null unless rows have separate ends. */
-    uint32_t flags;
-    int64_t block;
-    bool blocks_by_column;
-
-    int64_t stored, units, slots;             /* How many there are. */
-    int64_t stored_at, mirrored_at, units_at; /* The first slot of each kind. */
-    int64_t rows, cols;
-    bool in_order; /* Whether the columns of each row ascend already. */
-
+    list_shape shape;
+    list_arrays arrays;
     bool wide;
-    void *row_of, *col_of;
-    void *source_of;  /* Null if it would be the slot's number. */
-    uint8_t *take_of; /* Null if all would be TAKE_VALUE. */
+    bool in_order; /* Whether the columns of each row ascend already. */
 } entry_list;
 
 plait_status cpu_list_entries(plait_queue *q, const entry_list *l);
@@ -58,7 +43,7 @@ plait_status gpu_merge_entries(plait_queue *q, const merging *m);
 /* A triangle or the diagonal of sorted rows, where each row keeps one stretch of its entries. */
 typedef struct cutting {
     csr from;
-    uint32_t flags;
+    view_rules view;
     void *firsts; /* Where each row's stretch starts. */
     int64_t entries;
     void *offsets, *columns, *sources;
@@ -88,6 +73,8 @@ plait_status gpu_gather(plait_queue *q, const gathering *g);
 /* Lists the entries of the request's view in workspace; `l` has no arrays if there are no slots. `sorted`
  * says that the stored rows are. */
 plait_status list_view(plait_queue *q, const form_request *request, bool sorted, entry_list *l);
+
+view_rules rules_of(operand a);
 
 /* Slots that the operand's list has, unless its rows overlap. */
 int64_t most_slots(operand a);

@@ -1,18 +1,18 @@
-/* Arrays of offsets and indices whose width and base are run-time data, and the steps among them. */
+/* Passes over arrays of offsets and indices, of either width and base. */
 #ifndef OPS_INDICES_H
 #define OPS_INDICES_H
 
 #include "core/matrix.h"
 
+#include "core/index_array.h"
+
 /* Calls cpu_STEP or gpu_STEP. */
 #define ON_BACKEND(step, q, ...) ((q)->on_cpu ? cpu_##step(q, __VA_ARGS__) : gpu_##step(q, __VA_ARGS__))
 
-/* Element i stands for data[i] - base. */
-typedef struct index_array {
-    void *data;
-    bool wide;
-    int base;
-} index_array;
+static inline index_array from_zero(const void *array, bool wide)
+{
+    return (index_array){(void *)array, wide, 0};
+}
 
 static inline index_array offsets_in(const plait_storage *s, void *array)
 {
@@ -24,27 +24,10 @@ static inline index_array indices_in(const plait_storage *s, void *array)
     return (index_array){array, s->index_type == PLAIT_INT64, s->base};
 }
 
-/* These three are for host memory. */
-static inline int64_t read_index(index_array a, int64_t i)
+/* A csr's offsets or columns. */
+static inline index_array part_of(const csr *a, const void *array)
 {
-    return index_at(a.data, a.wide, i) - a.base;
-}
-
-static inline void write_index(index_array a, int64_t i, int64_t value)
-{
-    if (a.wide)
-        ((int64_t *)a.data)[i] = value + a.base;
-    else
-        ((int32_t *)a.data)[i] = (int32_t)(value + a.base);
-}
-
-/* The first place in an ascending stretch that holds `value` or more, or its end. */
-static inline int64_t first_at_least(index_array a, range stretch, int64_t value)
-{
-    int64_t at = stretch.begin, length = stretch.end - stretch.begin;
-    for (; length > 1; length -= length / 2)
-        at += read_index(a, at + length / 2 - 1) < value ? length / 2 : 0;
-    return at + (length == 1 && read_index(a, at) < value);
+    return (index_array){(void *)array, a->wide, a->base};
 }
 
 /* to[k] = from[k], which must fit. */

@@ -33,10 +33,14 @@ static plait_status name_bad_offset(plait_queue *q, const plait_sparse *a, int64
     if (at == 0 && value != s->base)
         return fail(PLAIT_BAD_STRUCTURE, "offsets[0] is %" PRId64 ", but the base is %d", value, s->base);
     TRY(fetch_index(q, s->offsets, wide, max_of(at - 1, 0), &before));
-    if (value < before)
+    if (before - s->base > s->entries) {
+        value = before;
+        at--;
+    } else if (value < before) {
         return fail(PLAIT_BAD_STRUCTURE,
                     "%s offsets decrease: offsets[%" PRId64 "] is %" PRId64 " after %" PRId64, line_name(a),
                     at, value, before);
+    }
     return fail(PLAIT_BAD_STRUCTURE,
                 "offsets[%" PRId64 "] is %" PRId64 ", but the offsets of %" PRId64 " entries end at %" PRId64,
                 at, value, s->entries, s->entries + s->base);

@@ -21,6 +21,7 @@ typedef struct findings {
 
 #define NO_FAULT INT64_MAX
 
+/* Without column indices, packed offsets or COO's rows are inspected alone. */
 plait_status cpu_inspect(plait_queue *q, const plait_storage *s, findings *found);
 plait_status gpu_inspect(plait_queue *q, const plait_storage *s, findings *found);
 

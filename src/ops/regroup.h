@@ -13,6 +13,7 @@ typedef struct regrouping {
     int64_t item_size;
     int base; /* Of the result. */
     void *offsets, *indices, *items;
+    bool names_method; /* For the trace; not when it is one step of another operation. */
 } regrouping;
 
 plait_status cpu_regroup(plait_queue *q, const regrouping *r);

@@ -1,0 +1,15 @@
+/* What the conversions of sparse and of dense operands share. */
+#ifndef API_CONVERT_H
+#define API_CONVERT_H
+
+#include "core/matrix.h"
+#include "plait/convert.h"
+
+/* The body of plait_convert. */
+plait_status convert_to_target(plait_queue *q, plait_sparse **b, plait_sparse_view a,
+                               const plait_target *target);
+
+/* Refuses a checked output that shares memory with any array of the matrix. */
+plait_status check_apart_from(const char *name, const plait_view *output, const plait_sparse *a);
+
+#endif

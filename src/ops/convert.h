@@ -1,0 +1,64 @@
+/* Conversions, checked and normalised. */
+#ifndef OPS_CONVERT_H
+#define OPS_CONVERT_H
+
+#include "ops/form.h"
+#include "ops/indices.h"
+
+/* The operand's entries, in the arrays of a packed storage. A CSC result is CSR of the transposed operand. */
+typedef struct conversion {
+    form_request request;
+    plait_storage to; /* With the operand's own shape and format. */
+    const form *form; /* Null if the stored arrays are transposed straight into the result. */
+    form *temporary;
+} conversion;
+
+/* Finds the way and sets to.entries. Whatever it returns, end_conversion follows. */
+plait_status begin_conversion(plait_queue *q, conversion *c);
+plait_status convert_arrays(plait_queue *q, const conversion *c);
+plait_status convert_values(plait_queue *q, const conversion *c);
+void end_conversion(plait_queue *q, conversion *c);
+
+plait_status sort_in_place(plait_queue *q, plait_sparse *a);
+
+plait_status sparse_to_dense(plait_queue *q, operand a, plait_view y);
+
+/* The elements of x, which is not empty, that are not zero: CSR or CSC, whichever x's layout suits, in
+ * workspace. */
+plait_status dense_to_sparse(plait_queue *q, const plait_view *x, plait_storage *s);
+
+/* y = x, for checked views of one shape. */
+plait_status cast_views(plait_queue *q, plait_view x, plait_view y);
+
+/* ---- The backends' part. Views are not empty, and are walked row after row. ---- */
+
+/* The elements are searched in pieces of this many, whatever the length of a row. */
+enum { DENSE_PIECE = 2048 };
+
+typedef struct sifting {
+    plait_view x;
+    int64_t pieces;
+    int64_t *starts; /* Of each piece's entries, and one more. */
+    int64_t entries;
+    index_array offsets, columns;
+    void *values;
+} sifting;
+
+/* Fills `starts` and sets `entries`. It waits. */
+plait_status cpu_count_nonzeros(plait_queue *q, sifting *s);
+plait_status gpu_count_nonzeros(plait_queue *q, sifting *s);
+plait_status cpu_collect_nonzeros(plait_queue *q, const sifting *s);
+plait_status gpu_collect_nonzeros(plait_queue *q, const sifting *s);
+
+/* Writes a's entries, which are distinct, to y, and leaves the rest. */
+plait_status cpu_spread(plait_queue *q, const csr *a, const plait_view *y);
+plait_status gpu_spread(plait_queue *q, const csr *a, const plait_view *y);
+
+plait_status cpu_cast(plait_queue *q, const plait_view *x, const plait_view *y);
+plait_status gpu_cast(plait_queue *q, const plait_view *x, const plait_view *y);
+
+/* The number of the first element of a 64-bit view that 32 bits cannot hold, or NO_FAULT. It waits. */
+plait_status cpu_find_too_wide(plait_queue *q, const plait_view *x, int64_t *first);
+plait_status gpu_find_too_wide(plait_queue *q, const plait_view *x, int64_t *first);
+
+#endif

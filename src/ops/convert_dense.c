@@ -1,0 +1,84 @@
+#include <stdlib.h>
+
+#include "ops/convert.h"
+#include "ops/inspect.h"
+#include "ops/level1.h"
+
+static bool runs_along_rows(const plait_view *v)
+{
+    return v->rows == 1 || (v->cols > 1 && llabs(v->col_stride) <= llabs(v->row_stride));
+}
+
+static plait_status spread_form(plait_queue *q, operand a, const form *f, const plait_view *y)
+{
+    csr plain = f->pattern;
+    plain.values = a.matrix->stored.values;
+    if (f->runs || f->sources || f->takes || a.flags & PLAIT_CONJUGATED) {
+        TRY(scratch(q, &plain.values, plain.entries, size_of(a.type)));
+        TRY(gather_values(q, a, f, (void *)plain.values));
+    }
+    TRY(scale_output(q, real_factor(0), y));
+    return plain.entries ? ON_BACKEND(spread, q, &plain, y) : PLAIT_OK;
+}
+
+plait_status sparse_to_dense(plait_queue *q, operand a, plait_view y)
+{
+    if (a.flags & PLAIT_TRANSPOSED) {
+        a = (operand){a.matrix, a.flags ^ PLAIT_TRANSPOSED, a.type, a.cols, a.rows};
+        y = plait_trans(y);
+    }
+    conversion c = {.request = {.a = a, .block = 1}};
+    plait_status status = begin_conversion(q, &c);
+    if (status == PLAIT_OK)
+        status = spread_form(q, a, c.form, &y);
+    end_conversion(q, &c);
+    return status;
+}
+
+plait_status dense_to_sparse(plait_queue *q, const plait_view *x, plait_storage *s)
+{
+    const bool by_rows = runs_along_rows(x);
+    sifting sift = {.x = by_rows ? *x : plait_trans(*x), .pieces = divide_up(x->rows * x->cols, DENSE_PIECE)};
+    TRY(scratch(q, &sift.starts, sift.pieces + 1, sizeof(int64_t)));
+    TRY(ON_BACKEND(count_nonzeros, q, &sift));
+    const bool wide = max_of(sift.entries, max_of(x->rows, x->cols)) >= INT32_MAX;
+    sift.offsets.wide = sift.columns.wide = wide;
+    TRY(scratch(q, &sift.offsets.data, sift.x.rows + 1, index_size(wide)));
+    TRY(scratch(q, &sift.columns.data, sift.entries, index_size(wide)));
+    TRY(scratch(q, &sift.values, sift.entries, size_of(x->type)));
+    const plait_type integer = wide ? PLAIT_INT64 : PLAIT_INT32;
+    *s = plait_compressed(by_rows ? PLAIT_FORMAT_CSR : PLAIT_FORMAT_CSC, x->rows, x->cols, sift.entries, 1,
+                          sift.offsets.data, integer, sift.columns.data, integer, sift.values, x->type);
+    s->flags = PLAIT_SORTED;
+    return ON_BACKEND(collect_nonzeros, q, &sift);
+}
+
+static plait_status check_narrowing(plait_queue *q, const plait_view *x, bool transposed)
+{
+    int64_t first = NO_FAULT, value = 0;
+    TRY(ON_BACKEND(find_too_wide, q, x, &first));
+    if (first == NO_FAULT)
+        return PLAIT_OK;
+    const int64_t i = first / x->cols, j = first % x->cols;
+    TRY(fetch_index(q, x->data, true, i * x->row_stride + j * x->col_stride, &value));
+    return fail(PLAIT_OVERFLOW, "x(%" PRId64 ", %" PRId64 ") is %" PRId64 ", which int32 cannot hold",
+                transposed ? j : i, transposed ? i : j, value);
+}
+
+plait_status cast_views(plait_queue *q, plait_view x, plait_view y)
+{
+    if (y.rows == 0 || y.cols == 0)
+        return PLAIT_OK;
+    const bool transposed = !runs_along_rows(&y);
+    if (transposed) {
+        x = plait_trans(x);
+        y = plait_trans(y);
+    }
+    if (x.type == PLAIT_INT64 && y.type == PLAIT_INT32)
+        TRY(check_narrowing(q, &x, transposed));
+    if (x.row_stride == x.cols * x.col_stride && y.row_stride == y.cols * y.col_stride) {
+        x.cols = y.cols = y.rows * y.cols;
+        x.rows = y.rows = 1;
+    }
+    return ON_BACKEND(cast, q, &x, &y);
+}

@@ -1,0 +1,413 @@
+/* Conversions among sparse formats. Values are multiples of 1/64, so that sums of duplicates are exact. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "support/data.h"
+
+static triplets with_exact_values(triplets t)
+{
+    for (int64_t k = 0; k < t.count; k++) {
+        const number z = 64 * random_number(t.type);
+        t.at[k].value = number_of(round(creal(z)), round(cimag(z))) / 64;
+    }
+    return t;
+}
+
+static triplets random_model(plait_type type, int64_t rows, int64_t cols, int kind, bool jumbled)
+{
+    const triplets t = triplets_random(type, rows, cols, 7, (pattern_kind)(kind % PATTERN_KINDS));
+    return with_exact_values(jumbled ? triplets_jumbled(t) : t);
+}
+
+typedef struct ranked {
+    int64_t key[3];
+    triplet entry;
+} ranked;
+
+static int by_key(const void *left, const void *right)
+{
+    const ranked *a = left, *b = right;
+    for (int i = 0; i < 3; i++)
+        if (a->key[i] != b->key[i])
+            return a->key[i] < b->key[i] ? -1 : 1;
+    return 0;
+}
+
+/* Stably sorted into the order in which the storage holds its values. */
+static triplets in_stored_order(triplets t, plait_storage s)
+{
+    const int64_t b = s.block;
+    ranked *list = host_array(t.count, sizeof *list);
+    for (int64_t k = 0; k < t.count; k++) {
+        const int64_t i = t.at[k].row, j = t.at[k].col;
+        const int64_t within = s.flags & PLAIT_BLOCKS_BY_COLUMN ? j % b * b + i % b : i % b * b + j % b;
+        list[k] = s.format == PLAIT_FORMAT_CSC ? (ranked){{j, i, k}, t.at[k]}
+                                               : (ranked){{i / b, j / b * b * b + within, k}, t.at[k]};
+    }
+    qsort(list, (size_t)t.count, sizeof *list, by_key);
+    triplets out = triplets_empty(t.type, t.rows, t.cols);
+    for (int64_t k = 0; k < t.count; k++)
+        triplets_add(&out, list[k].entry.row, list[k].entry.col, list[k].entry.value);
+    return out;
+}
+
+static triplets with_whole_blocks(triplets t, int64_t b)
+{
+    triplets corners = triplets_empty(t.type, t.rows, t.cols);
+    for (int64_t k = 0; k < t.count; k++)
+        triplets_add(&corners, t.at[k].row / b * b, t.at[k].col / b * b, 0);
+    corners = triplets_merged(corners);
+    triplets all = triplets_viewed(t, 0);
+    for (int64_t k = 0; k < corners.count * b * b; k++)
+        triplets_add(&all, corners.at[k / b / b].row + k / b % b, corners.at[k / b / b].col + k % b, 0);
+    return all;
+}
+
+static void assert_same_entries(triplets got, triplets want, bool with_values)
+{
+    assert_int_equal(got.rows, want.rows);
+    assert_int_equal(got.cols, want.cols);
+    if (got.count != want.count)
+        fail_test("%ld entries, not %ld", (long)got.count, (long)want.count);
+    for (int64_t k = 0; k < got.count; k++) {
+        const triplet g = got.at[k], w = want.at[k];
+        if (g.row != w.row || g.col != w.col || (with_values && g.value != rounded_to(got.type, w.value)))
+            fail_test("entry %ld is (%ld, %ld) = %g%+gi, not (%ld, %ld) = %g%+gi", (long)k, (long)g.row,
+                      (long)g.col, creal(g.value), cimag(g.value), (long)w.row, (long)w.col, creal(w.value),
+                      cimag(w.value));
+    }
+}
+
+static void assert_holds(const plait_sparse *b, triplets viewed, bool keeps_duplicates)
+{
+    const plait_storage s = plait_sparse_storage(b);
+    if (s.block > 1)
+        viewed = with_whole_blocks(viewed, s.block);
+    if (s.block > 1 || !keeps_duplicates)
+        viewed = triplets_merged(viewed);
+    assert_same_entries(triplets_download(b), in_stored_order(viewed, s), s.values);
+}
+
+static plait_sparse *converted(plait_sparse_view a, plait_target target)
+{
+    plait_sparse *b = NULL;
+    assert_ok(plait_convert(queue, &b, a, target));
+    return keep_matrix(b);
+}
+
+static plait_sparse *handle_on(plait_storage s)
+{
+    plait_sparse *a = NULL;
+    assert_ok(plait_sparse_create(queue, &a, s));
+    return keep_matrix(a);
+}
+
+static void *poisoned(int64_t count, plait_type type)
+{
+    const size_t size = plait_type_size(type);
+    return device_copy(memset(host_array(count + 1, size), 0x7f, (size_t)count * size), count, size);
+}
+
+static plait_storage with_arrays(plait_storage s)
+{
+    const bool coo = s.format == PLAIT_FORMAT_COO, csc = s.format == PLAIT_FORMAT_CSC;
+    s.offsets = coo ? NULL : poisoned((csc ? s.cols : s.rows) / s.block + 1, s.offset_type);
+    s.row_indices = coo || csc ? poisoned(s.entries, s.index_type) : NULL;
+    s.col_indices = csc ? NULL : poisoned(s.entries, s.index_type);
+    s.values = poisoned(s.entries * s.block * s.block, s.value_type);
+    return s;
+}
+
+static const plait_target targets[] = {
+    {.format = PLAIT_FORMAT_CSR},
+    {.format = PLAIT_FORMAT_CSC, .base = 1},
+    {.format = PLAIT_FORMAT_COO, .index_type = PLAIT_INT64, .base = 1},
+    {.format = PLAIT_FORMAT_BSR, .block = 3, .offset_type = PLAIT_INT32, .index_type = PLAIT_INT32},
+    {.format = PLAIT_FORMAT_CSR, .flags = PLAIT_KEEP_DUPLICATES, .base = 1},
+    {.format = PLAIT_FORMAT_CSC, .flags = PLAIT_KEEP_DUPLICATES},
+    {.format = PLAIT_FORMAT_BSR, .block = 2, .flags = PLAIT_BLOCKS_BY_COLUMN, .base = 1},
+    {.format = PLAIT_FORMAT_CSR, .value_type = PLAIT_COMPLEX_FLOAT, .offset_type = PLAIT_INT64},
+    {.format = PLAIT_FORMAT_COO, .value_type = PLAIT_DOUBLE, .flags = PLAIT_KEEP_DUPLICATES},
+    {.format = PLAIT_FORMAT_CSC, .flags = PLAIT_PATTERN_ONLY},
+    {0},
+};
+
+static void assert_described(plait_storage got, plait_target t, plait_storage source)
+{
+    assert_int_equal(got.format, t.format ? t.format : source.format);
+    assert_int_equal(got.value_type, t.value_type ? t.value_type : source.value_type);
+    assert_int_equal(got.index_type, t.index_type ? t.index_type : source.index_type);
+    assert_int_equal(got.base, t.base);
+    assert_int_equal(got.block, t.block ? t.block : t.format ? 1 : source.block);
+    assert_int_equal(got.flags & PLAIT_BLOCKS_BY_COLUMN,
+                     (t.format ? t.flags : source.flags) & PLAIT_BLOCKS_BY_COLUMN);
+    assert_int_equal(!got.values, !!(t.flags & PLAIT_PATTERN_ONLY));
+    assert_true(got.flags & PLAIT_SORTED || t.flags & PLAIT_KEEP_DUPLICATES);
+}
+
+/* Every storing meets every view, sorted and not; types, shapes and targets take turns. */
+DEFINE_TEST(every_storing_and_view_converts)
+{
+    for (int n = 0; n < 2 * COUNT(all_storings) * COUNT(all_view_flags); n++) {
+        const int mark = fixture_mark(), way = n / 2 % COUNT(all_storings);
+        const uint32_t flags = all_view_flags[n / 2 / COUNT(all_storings)];
+        const bool square = flags & (PLAIT_SYMMETRIC | PLAIT_HERMITIAN);
+        const int64_t rows = n % 29 == 0 ? 1998 : 6 * (1 + random_below(12));
+        const int64_t cols = square ? rows : rows + 6 * random_below(9) - (rows > 24 ? 24 : 0);
+        const plait_type type = all_types[(n / 2 + n / 20) % 4];
+        const sparse a = sparse_store(random_model(type, rows, cols, n / 3, n % 2), all_storings[way]);
+        for (int turn = 0; turn < 3; turn++) {
+            const int which = turn ? (int)random_below(COUNT(targets)) : 0;
+            describe_case("case %d: storing %d, flags %#x, target %d", n, way, flags, which);
+            const plait_sparse *b = converted(sparse_view(a, flags), targets[which]);
+            assert_holds(b, triplets_viewed(a.model, flags), targets[which].flags & PLAIT_KEEP_DUPLICATES);
+            assert_described(plait_sparse_storage(b), targets[which], a.storage);
+        }
+        assert_int_equal(plait_sparse_plan_bytes(a.handle), 0);
+        free_fixtures(mark);
+    }
+}
+
+static triplets with_symmetric_pattern(triplets t)
+{
+    return with_exact_values(triplets_merged(triplets_viewed(t, PLAIT_SYMMETRIC | PLAIT_LOWER)));
+}
+
+static triplets transposition_case(int n, plait_type type)
+{
+    if (n % 6 < 2)
+        return random_model(type, 3000, n % 6 ? 70001 : 200, n / 6, n % 4 == 1);
+    if (n % 6 == 2)
+        return random_model(type, 4100, 4100, n / 6, true);
+    triplets t = with_symmetric_pattern(random_model(type, 4100, 4100, n / 6, false));
+    if (n % 6 == 4) { /* One entry, far from the first, loses its mirror image. */
+        int64_t k = t.count - 1;
+        while (t.at[k].row == t.at[k].col)
+            k--;
+        t.count--;
+        memmove(t.at + k, t.at + k + 1, (size_t)(t.count - k) * sizeof *t.at);
+    }
+    if (n % 6 == 5)
+        triplets_add(&t, t.at[t.count - 1].row, t.at[t.count - 1].col, 0.5);
+    return t;
+}
+
+DEFINE_TEST(every_method_transposes_stably)
+{
+    for (int n = 0; n < 18; n++) {
+        const int mark = fixture_mark();
+        const bool wide = n % 5 == 1;
+        const storing how = {
+            .base = n / 2 % 2, .wide_offsets = wide, .wide_indices = wide, .flags = PLAIT_TRUSTED};
+        const sparse a = sparse_store(transposition_case(n, all_types[(n + n / 4) % 4]), how);
+        const plait_target target = {
+            .base = n % 2, .flags = PLAIT_KEEP_DUPLICATES | (n == 9 || n == 12 ? PLAIT_PATTERN_ONLY : 0)};
+        const uint32_t flags = PLAIT_TRANSPOSED | (n % 3 ? 0 : PLAIT_CONJUGATED);
+        const triplets want = in_stored_order(triplets_viewed(a.model, flags), a.storage);
+        describe_case("case %d", n);
+        for (method_walk w = {0}; next_method(&w);)
+            assert_same_entries(triplets_download(converted(sparse_view(a, flags), target)), want,
+                                !(target.flags & PLAIT_PATTERN_ONLY));
+        free_fixtures(mark);
+    }
+}
+
+DEFINE_TEST(one_huge_row_and_huge_column_numbers_convert)
+{
+    triplets row = triplets_empty(PLAIT_DOUBLE, 3, 30000),
+             far = triplets_empty(PLAIT_DOUBLE, 50, (int64_t)1 << 50);
+    for (int k = 0; k < 50000; k++)
+        triplets_add(&row, 1, random_below(row.cols), k % 100);
+    for (int k = 0; k < 3000; k++)
+        triplets_add(&far, random_below(50), random_below(64) << (k % 3 * 22), k);
+    const sparse a = sparse_store(row, all_storings[0]), b = sparse_store(far, all_storings[1]);
+    for (int which = 0; which < 6; which++) {
+        const bool keeps = targets[which].flags & PLAIT_KEEP_DUPLICATES;
+        assert_holds(converted(plait_whole(a.handle), targets[which]), row, keeps);
+        if (targets[which].format == PLAIT_FORMAT_CSR || targets[which].format == PLAIT_FORMAT_COO)
+            assert_holds(converted(plait_whole(b.handle), targets[which]), far, keeps);
+    }
+    plait_sparse *none = NULL;
+    assert_refused(
+        plait_convert(queue, &none, plait_whole(b.handle), (plait_target){.index_type = PLAIT_INT32}),
+        PLAIT_OVERFLOW, "1125899906842624 columns");
+}
+
+DEFINE_TEST(duplicates_are_summed_in_stored_order)
+{
+    triplets t = triplets_empty(PLAIT_FLOAT, 2, 2);
+    for (int k = 0; k < 30000; k++)
+        triplets_add(&t, k % 2, 1 - k % 2, (number[]){1e8, 1, -1e8}[k / 2 % 3]);
+    triplets_add(&t, 0, 1, 3);
+    for (int n = 0; n < 4; n++) {
+        const sparse a = sparse_store(t, all_storings[n < 2 ? 0 : 3]);
+        const triplets got =
+            triplets_download(converted(sparse_view(a, n % 2 ? PLAIT_TRANSPOSED : 0), PLAIT_AS_CSR));
+        assert_int_equal(got.count, 2);
+        assert_true(got.at[n % 2].value == 3 && got.at[1 - n % 2].value == 0);
+    }
+}
+
+DEFINE_TEST(the_staged_form_fills_arrays_and_moves_new_values)
+{
+    for (int n = 0; n < 3 * COUNT(targets); n++) {
+        const int mark = fixture_mark();
+        const plait_target target = targets[n % COUNT(targets)];
+        const bool keeps = target.flags & PLAIT_KEEP_DUPLICATES;
+        const uint32_t flags = all_view_flags[n * 5 % COUNT(all_view_flags)];
+        const sparse a =
+            sparse_store(random_model(all_types[n % 4], 120, 120, n, n % 3), all_storings[n % 10]);
+        describe_case("case %d", n);
+        plait_storage s;
+        assert_ok(plait_convert_count(queue, sparse_view(a, flags), target, &s));
+        const int64_t plan_bytes = plait_sparse_plan_bytes(a.handle);
+        s = with_arrays(s);
+        assert_ok(plait_convert_fill(queue, sparse_view(a, flags), s));
+        const plait_sparse *b = handle_on(s);
+        assert_holds(b, triplets_viewed(a.model, flags), keeps);
+        with_exact_values(a.model);
+        sparse_upload(a);
+        assert_ok(plait_convert_values(queue, sparse_view(a, flags), s));
+        assert_holds(b, triplets_viewed(a.model, flags), keeps);
+        assert_int_equal(plait_sparse_plan_bytes(a.handle), plan_bytes);
+        free_fixtures(mark);
+    }
+}
+
+DEFINE_TEST(filling_needs_no_count_when_duplicates_are_kept)
+{
+    const sparse a =
+        sparse_store(random_model(PLAIT_DOUBLE, 90, 50, 0, true), (storing){.flags = PLAIT_TRUSTED});
+    plait_storage s = a.storage;
+    s.format = PLAIT_FORMAT_CSC;
+    s = with_arrays(s);
+    assert_ok(plait_convert_fill(queue, plait_whole(a.handle), s));
+    assert_holds(handle_on(s), a.model, true);
+    assert_int_equal(plait_sparse_plan_bytes(a.handle), 0);
+    s.flags |= PLAIT_SORTED;
+    assert_refused(plait_convert_fill(queue, plait_whole(a.handle), s), PLAIT_BAD_SHAPE,
+                   "with duplicates summed");
+}
+
+DEFINE_TEST(empty_matrices_and_patterns_convert)
+{
+    static const int64_t shapes[][2] = {{0, 0}, {0, 6}, {6, 0}, {6, 12}};
+    const int32_t *none = NULL;
+    for (int n = 0; n < COUNT(shapes) * COUNT(targets); n++) {
+        const triplets t = triplets_empty(PLAIT_DOUBLE, shapes[n % 4][0], shapes[n % 4][1]);
+        plait_sparse *a = handle_on(PLAIT_CSR(t.rows, t.cols, 0, none, none, (double *)NULL));
+        assert_holds(converted(plait_whole(a), targets[n / 4]), t, false);
+        assert_holds(converted(plait_unit(plait_upper(a)), targets[n / 4]),
+                     triplets_viewed(t, PLAIT_UPPER | PLAIT_UNIT), false);
+    }
+    const sparse a = sparse_store(random_model(PLAIT_DOUBLE, 30, 42, 0, true), all_storings[0]);
+    plait_sparse *pattern = converted(plait_whole(a.handle), (plait_target){.flags = PLAIT_PATTERN_ONLY});
+    const plait_sparse *b = converted(plait_trans(pattern), PLAIT_AS_SOURCE);
+    assert_null(plait_sparse_storage(b).values);
+    assert_holds(b, triplets_viewed(a.model, PLAIT_TRANSPOSED), false);
+    assert_refused(plait_convert_values(queue, plait_whole(pattern), a.storage), PLAIT_BAD_ARGUMENT,
+                   "no values");
+}
+
+DEFINE_TEST(sorting_in_place_keeps_duplicates_and_drops_plans)
+{
+    for (int n = 0; n < COUNT(all_storings); n++) {
+        const sparse a =
+            sparse_store(random_model(all_types[n % 4], n % 3 ? 60 : 2400, 90, n, true), all_storings[n]);
+        describe_case("storing %d", n);
+        const triplets before = triplets_download(a.handle);
+        plait_storage s;
+        assert_ok(plait_convert_count(queue, plait_trans(a.handle), PLAIT_AS_CSR, &s));
+        assert_ok(plait_sparse_sort(queue, a.handle));
+        assert_same_entries(triplets_download(a.handle), in_stored_order(before, a.storage), true);
+        assert_holds(converted(plait_trans(a.handle), PLAIT_AS_CSR),
+                     triplets_viewed(before, PLAIT_TRANSPOSED), false);
+    }
+    const int32_t offsets[] = {0, 2}, columns[] = {1, 0};
+    const double values[] = {1, 2, 3, 4, 5, 6, 7, 8};
+    plait_sparse *blocks =
+        handle_on(PLAIT_BSR(2, 4, 2, 2, (int32_t *)device_copy(offsets, 2, 4),
+                            (int32_t *)device_copy(columns, 2, 4), (double *)device_copy(values, 8, 8)));
+    assert_ok(plait_sparse_sort(queue, blocks));
+    assert_holds(blocks, triplets_of(PLAIT_DOUBLE, 2, 4, (number[]){5, 6, 1, 2, 7, 8, 3, 4}), false);
+}
+
+DEFINE_TEST(copies_travel_between_devices)
+{
+    plait_queue *host = NULL;
+    assert_ok(plait_queue_create(&host, "cpu"));
+    for (int n = 0; n < COUNT(all_storings); n++) {
+        const sparse a = sparse_store(random_model(all_types[n % 4], 30, 18, n, true), all_storings[n]);
+        plait_sparse *there = NULL, *back = NULL, *again = NULL;
+        assert_ok(plait_sparse_copy(host, &there, queue, a.handle));
+        assert_ok(plait_sparse_copy(queue, &back, host, keep_matrix(there)));
+        assert_ok(plait_sparse_copy(queue, &again, queue, keep_matrix(back)));
+        assert_same_entries(triplets_download(keep_matrix(again)), triplets_download(a.handle), true);
+        assert_ptr_not_equal(plait_sparse_storage(again).values, a.storage.values);
+        if (!is_cpu())
+            assert_refused(plait_sparse_copy(queue, &back, queue, there), PLAIT_BAD_DEVICE, "a is on cpu");
+    }
+    plait_queue_destroy(host);
+}
+
+DEFINE_TEST(bad_requests_are_refused_by_name)
+{
+    const sparse a = sparse_store(random_model(PLAIT_DOUBLE, 12, 18, 1, false), all_storings[0]);
+    const plait_sparse_view whole = plait_whole(a.handle);
+    plait_sparse *b = NULL;
+    assert_refused(plait_convert(queue, NULL, whole, PLAIT_AS_CSR), PLAIT_BAD_ARGUMENT, "b is null");
+    assert_refused(plait_convert(queue, &b, whole, PLAIT_AS_BSR(5)), PLAIT_BAD_SHAPE, "blocks of 5");
+    assert_refused(plait_convert(queue, &b, whole, (plait_target){.block = 2}), PLAIT_BAD_SHAPE,
+                   "block is 2");
+    assert_refused(plait_convert(queue, &b, whole, (plait_target){.base = 2}), PLAIT_BAD_ARGUMENT,
+                   "base is 2");
+    assert_refused(plait_convert(queue, &b, whole, (plait_target){.flags = 64}), PLAIT_BAD_ARGUMENT, "0x40");
+    assert_refused(plait_convert(queue, &b, whole, (plait_target){.value_type = PLAIT_INT32}), PLAIT_BAD_TYPE,
+                   "int32");
+    assert_null(b);
+    plait_storage s = with_arrays(a.storage);
+    const double *before = host_copy(s.values, s.entries, sizeof(double));
+    assert_refused(plait_convert_fill(queue, plait_trans(whole), s), PLAIT_BAD_SHAPE,
+                   "a is 18 x 12 but b is 12 x 18");
+    assert_refused(plait_convert_fill(queue, plait_lower(whole), s), PLAIT_BAD_SHAPE, "but the result has");
+    assert_refused(plait_convert_values(queue, whole, a.storage), PLAIT_OVERLAP, "a's values");
+    s.col_indices = a.storage.col_indices;
+    assert_refused(plait_convert_fill(queue, whole, s), PLAIT_OVERLAP, "col_indices");
+    assert_memory_equal(host_copy(s.values, s.entries, sizeof(double)), before,
+                        (size_t)s.entries * sizeof(double));
+}
+
+DEFINE_TEST(real_matrices_transpose_and_convert)
+{
+    const data_index index = read_index("matrices");
+    for (int file = 0; file < index.files; file++) {
+        const int mark = fixture_mark();
+        const triplets t = real_matrix(index, file);
+        const sparse a = sparse_store(t, all_storings[3]);
+        plait_sparse *rows = converted(plait_whole(a.handle), PLAIT_AS_CSR);
+        const plait_sparse *columns = converted(plait_whole(rows), PLAIT_AS_CSC);
+        const triplets merged = triplets_merged(t);
+        assert_same_entries(triplets_download(rows), merged, true);
+        assert_same_entries(triplets_download(columns),
+                            in_stored_order(merged, plait_sparse_storage(columns)), true);
+        free_fixtures(mark);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(every_storing_and_view_converts),
+        TEST(every_method_transposes_stably),
+        TEST(one_huge_row_and_huge_column_numbers_convert),
+        TEST(duplicates_are_summed_in_stored_order),
+        TEST(the_staged_form_fills_arrays_and_moves_new_values),
+        TEST(filling_needs_no_count_when_duplicates_are_kept),
+        TEST(empty_matrices_and_patterns_convert),
+        TEST(sorting_in_place_keeps_duplicates_and_drops_plans),
+        TEST(copies_travel_between_devices),
+        TEST(bad_requests_are_refused_by_name),
+        TEST(real_matrices_transpose_and_convert),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}
