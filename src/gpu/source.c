@@ -32,8 +32,8 @@ static const kernel_file *find_file(const char *stem, size_t length, const char 
 
 bool is_compiled_per(const kernel_file *file, const char *axis)
 {
-    const char *line = strstr(file->text, "Compiled per:");
-    return line && memmem(line, strcspn(line, ".\n"), axis, strlen(axis));
+    const char *list = strstr(file->text, " per:"); /* The line may be wrapped anywhere. */
+    return list && memmem(list, strcspn(list, "./"), axis, strlen(axis));
 }
 
 typedef struct variant_axis {

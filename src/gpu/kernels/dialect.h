@@ -21,6 +21,8 @@
  * keep files small, and share code through sibling headers. The host reads parameter lists from the text: use
  * no macro or #if in them but GLOBAL, RESTRICT and FACTOR, and no bool.
  *
+ * The test program compile_kernels compiles one file with no GPU, and prints its registers and spills.
+ *
  * Rules:
  * - Never write 32 for WARP. Write no `double` or unsuffixed real literal; cast to `real`.
  * - Mark pointers GLOBAL or LOCAL (shared memory); unmarked ones point at private variables. Declare

@@ -1,6 +1,7 @@
 /* Reductions in one launch and one pass. Each block leaves a partial result, and the last to finish joins
- * them in a fixed order, so the bits do not depend on which that is. Compiled per: type. Variants: KIND =
- * 0..3. */
+ * them in a fixed order, so the bits do not depend on which that is.
+ * Compiled per: type.
+ * Variants: KIND = 0..3. */
 #include "dialect.h"
 
 #include "level1.h"

@@ -1,0 +1,61 @@
+#include "support/graph.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+enum { CAPTURE_GLOBAL = 0 };
+
+static bool is_driven_by(const char *runtime)
+{
+    return strncmp(plait_queue_device(queue)->name, runtime, strlen(runtime)) == 0;
+}
+
+bool has_graphs(void)
+{
+    return is_driven_by("cuda") || is_driven_by("hip");
+}
+
+void *vendor_function(const char *cuda, const char *hip)
+{
+    static const char *const hip_libraries[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5"};
+    void *library = is_driven_by("cuda") ? dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD) : NULL;
+    for (int i = 0; !library && i < COUNT(hip_libraries); i++)
+        library = dlopen(hip_libraries[i], RTLD_NOW | RTLD_NOLOAD);
+    const char *name = is_driven_by("cuda") ? cuda : hip;
+    void *function = library ? dlsym(library, name) : NULL;
+    if (!function)
+        fail_test("the driver lacks %s", name);
+    return function;
+}
+
+void begin_capture(void)
+{
+    if (!has_graphs())
+        skip();
+    CALL_VENDOR("cuStreamBeginCapture_v2", "hipStreamBeginCapture", (void *, int), plait_queue_stream(queue),
+                CAPTURE_GLOBAL);
+}
+
+graph end_capture(void)
+{
+    void *captured = NULL;
+    graph g = {0};
+    CALL_VENDOR("cuStreamEndCapture", "hipStreamEndCapture", (void *, void **), plait_queue_stream(queue),
+                &captured);
+    CALL_VENDOR("cuGraphGetNodes", "hipGraphGetNodes", (void *, void **, size_t *), captured, NULL, &g.nodes);
+    CALL_VENDOR("cuGraphInstantiateWithFlags", "hipGraphInstantiateWithFlags",
+                (void **, void *, unsigned long long), &g.executable, captured, 0);
+    CALL_VENDOR("cuGraphDestroy", "hipGraphDestroy", (void *), captured);
+    return g;
+}
+
+void replay(graph g)
+{
+    CALL_VENDOR("cuGraphLaunch", "hipGraphLaunch", (void *, void *), g.executable, plait_queue_stream(queue));
+    assert_ok(plait_wait(queue));
+}
+
+void destroy_graph(graph g)
+{
+    CALL_VENDOR("cuGraphExecDestroy", "hipGraphExecDestroy", (void *), g.executable);
+}
