@@ -15,7 +15,8 @@ function(embed_kernel_files output table)
   set_source_files_properties(${output} PROPERTIES OBJECT_DEPENDS "${ARGN}")
 endfunction()
 
-file(GLOB gpu_kernel_files CONFIGURE_DEPENDS gpu/kernels/*.cl gpu/kernels/*.h core/arithmetic.h)
+file(GLOB gpu_kernel_files CONFIGURE_DEPENDS gpu/kernels/*.cl gpu/kernels/*.h
+     core/arithmetic.h core/index_array.h core/recipe.h core/takes.h core/view_rules.h)
 embed_kernel_files(${CMAKE_CURRENT_BINARY_DIR}/kernel_files.c kernel_files ${gpu_kernel_files})
 add_library(gpu_kernels OBJECT ${CMAKE_CURRENT_BINARY_DIR}/kernel_files.c)
 target_link_libraries(gpu_kernels PRIVATE plait_internal)

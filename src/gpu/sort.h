@@ -20,6 +20,11 @@ typedef struct sorting {
     /* So do labels, which have the keys' width, unless they are null. */
     const void *labels;
     void *sorted_labels;
+    /* With marks from gpu_mark_rows, `labels` are offsets, and an entry's label is its row. */
+    const void *marks;
+    int offset_base, label_base;
+
+    const uint32_t *gate; /* Null, or a word on the device: if it is zero by then, nothing is sorted. */
 } sorting;
 
 plait_status gpu_sort(plait_queue *q, const sorting *s);

@@ -7,7 +7,7 @@
 /* All indices have a's width, and `a` has entries. */
 typedef struct regrouping {
     csr a;
-    const void *rows; /* Null, or the row of each entry, from `base`: then a's offsets are not read. */
+    const void *rows; /* On the CPU it may give the row of each entry, from `base`, in place of offsets. */
     /* Bytes in an item that moves with each entry: 0, 4, 8 or 16. Items are a's values, or if those are null
      * the entries' positions. */
     int64_t item_size;

@@ -1,0 +1,131 @@
+/* Conversions that read or write dense views, whose elements are numbered row after row.
+ *
+ * Compiled per: type. */
+#include "dialect.h"
+#include "index_arrays.h"
+
+enum { PIECE = INDEX_THREADS * SIFTED_ITEMS };
+
+/* A division of 32 bits is several times faster. */
+static inline int64_t row_of_element(int64_t k, int64_t cols)
+{
+    return k < cols ? 0 : k <= UINT32_MAX ? (int64_t)((uint32_t)k / (uint32_t)cols) : k / cols;
+}
+
+static inline int64_t place_of_element(int64_t k, int64_t cols, int64_t row_stride, int64_t col_stride)
+{
+    const int64_t i = row_stride == cols * col_stride ? 0 : row_of_element(k, cols);
+    return i * row_stride + (k - i * cols) * col_stride;
+}
+
+/* Each warp takes a stretch of the piece. */
+static inline int64_t element_of(int64_t piece, int u)
+{
+    return piece * PIECE + (warp_id() * SIFTED_ITEMS + u) * WARP + lane_id();
+}
+
+/* Loads the thread's elements of a piece, and counts those that are not zero. */
+ALWAYS_INLINE int load_piece(GLOBAL const scalar *x, int64_t count, int64_t cols, int64_t row_stride,
+                             int64_t col_stride, int64_t piece, scalar *values)
+{
+    int found = 0;
+    UNROLL
+    for (int u = 0; u < SIFTED_ITEMS; u++) {
+        const int64_t k = element_of(piece, u);
+        values[u] = k < count ? x[place_of_element(k, cols, row_stride, col_stride)] : ZERO;
+    }
+    UNROLL
+    for (int u = 0; u < SIFTED_ITEMS; u++)
+        found += !is_zero(values[u]);
+    return found;
+}
+
+KERNEL(INDEX_THREADS)
+void count_nonzeros(team t, GLOBAL const scalar *x, int64_t count, int64_t cols, int64_t row_stride,
+                    int64_t col_stride, GLOBAL int64_t *counts)
+{
+    FOR_EACH_BLOCK(piece, divide_up(count, PIECE)) {
+        scalar values[SIFTED_ITEMS];
+        const int found = block_sum(t, load_piece(x, count, cols, row_stride, col_stride, piece, values));
+        if (thread_id() == 0)
+            counts[piece] = found;
+        block_sync();
+    }
+}
+
+KERNEL(INDEX_THREADS)
+void collect_nonzeros(team t, GLOBAL const scalar *x, int64_t count, int64_t cols, int64_t row_stride,
+                      int64_t col_stride, GLOBAL const int64_t *starts, GLOBAL void *offsets, int kind,
+                      GLOBAL void *columns, GLOBAL scalar *entries)
+{
+    FOR_EACH_BLOCK(piece, divide_up(count, PIECE)) {
+        scalar values[SIFTED_ITEMS];
+        int total;
+        const int before =
+            block_scan(t, load_piece(x, count, cols, row_stride, col_stride, piece, values), &total);
+        int64_t next = starts[piece] + warp_shuffle(t, before, 0);
+#if !EMULATED_WARPS
+        UNROLL
+#endif
+        for (int u = 0; u < SIFTED_ITEMS; u++) {
+            const lane_mask found = ballot(t, !is_zero(values[u]));
+            const int64_t k = element_of(piece, u), i = row_of_element(k, cols), j = k - i * cols;
+            const int64_t at = next + count_bits((lane_mask)(found & lanes_below()));
+            next += count_bits(found);
+            if (j == 0 && k < count)
+                write_index(index_array_at(offsets, kind), i, at);
+            if (k == count - 1)
+                write_index(index_array_at(offsets, kind), i + 1, next);
+            if (!is_zero(values[u])) {
+                write_index(index_array_at(columns, kind), at, j);
+                entries[at] = values[u];
+            }
+            warp_sync(t);
+        }
+        block_sync();
+    }
+}
+
+KERNEL(INDEX_THREADS)
+void spread(int64_t count, GLOBAL void *rows, int kind, GLOBAL void *columns, GLOBAL const scalar *values,
+            GLOBAL scalar *y, int64_t row_stride, int64_t col_stride)
+{
+    FOR_EACH_THREAD(k, count)
+        y[read_index(index_array_at(rows, kind), k) * row_stride +
+          read_index(index_array_at(columns, kind), k) * col_stride] = values[k];
+}
+
+/* `real` is the more precise of the two sides' parts, or float for integers. */
+static inline real load_part(GLOBAL const void *array, int size, int64_t i)
+{
+    return size == 4 ? (real)((GLOBAL const float *)array)[i] : ((GLOBAL const real *)array)[i];
+}
+
+static inline void store_part(GLOBAL void *array, int size, int64_t i, real value)
+{
+    if (size == 4)
+        ((GLOBAL float *)array)[i] = (float)value;
+    else
+        ((GLOBAL real *)array)[i] = value;
+}
+
+/* Each side's elements have `parts` reals of `size` bytes, or with no parts are integers of that size. */
+KERNEL(INDEX_THREADS)
+void cast(int64_t count, int64_t cols, GLOBAL void *RESTRICT x, int64_t x_row_stride, int64_t x_col_stride,
+          int x_parts, int x_size, int conjugated, GLOBAL void *RESTRICT y, int64_t y_row_stride,
+          int64_t y_col_stride, int y_parts, int y_size)
+{
+    FOR_EACH_THREAD(k, count) {
+        const int64_t from = place_of_element(k, cols, x_row_stride, x_col_stride);
+        const int64_t to = place_of_element(k, cols, y_row_stride, y_col_stride);
+        if (x_parts == 0) {
+            write_index(index_array_at(y, y_size == 8), to, read_index(index_array_at(x, x_size == 8), from));
+            continue;
+        }
+        const real re = load_part(x, x_size, from * x_parts),
+                   im = x_parts == 2 ? load_part(x, x_size, from * 2 + 1) : 0;
+        store_part(y, y_size, to * y_parts, re);
+        if (y_parts == 2)
+            store_part(y, y_size, to * 2 + 1, conjugated ? -im : im);
+    }
+}
