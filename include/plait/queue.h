@@ -37,7 +37,7 @@ PLAIT_API void plait_queue_destroy(plait_queue *q);
 typedef enum plait_setting {
     /** The most CPU threads that a call uses. The default, 0, follows OpenMP's count at each call. */
     PLAIT_THREADS = 1,
-    /** Bytes of workspace that sparse products split their work to stay under. The default is 1 GiB. */
+    /** Bytes of workspace that products split their work to stay under. The default is 1 GiB. */
     PLAIT_WORKSPACE_LIMIT = 2,
     /** 1, the default, gives the same bits on every run. 0 admits faster methods that sum in any order. */
     PLAIT_REPEATABLE = 3,

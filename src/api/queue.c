@@ -65,6 +65,8 @@ void plait_queue_destroy(plait_queue *q)
     if (!q)
         return;
     if (begin_service(q, "queue_destroy") == PLAIT_OK) {
+        if (q->blas)
+            q->close_blas(q);
         free_workspace(q);
         end_service(q, "queue_destroy", queue_wait(q));
     }

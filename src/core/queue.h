@@ -23,6 +23,8 @@ struct plait_queue {
     device *device;
     void *stream;
     void *backend; /* The runtime's own. */
+    void *blas;    /* The GPU vendor's BLAS handle, once one was needed. */
+    void (*close_blas)(plait_queue *q);
     bool on_cpu;
     int isa; /* Which variant of the CPU kernels serves. */
 

@@ -1,0 +1,216 @@
+/* The dense product on a GPU. The vendor's is near the hardware's limit when c is large, so problems that it
+ * cannot take as they are go through workspace. Plait's own tiles serve a small c, and every c where there is
+ * no vendor. */
+#include "gpu/blas.h"
+#include "gpu/level3.h"
+#include "ops/level1.h"
+
+enum {
+    THREADS = 256,
+    SMALL_TILE = 16,
+    LARGE_TILE = 64,
+    SLICE_GRAIN = 256, /* Of the depth: whole steps of either tile, and enough to repay a partial sum. */
+    PATCH = 32,        /* The side that a block of `expand` copies. */
+    STAGED_TRIANGLE =
+        1024 /* The most rows for which computing the other triangle too is cheaper than halving. */
+};
+
+plait_status redirect_gemm(plait_queue *q, const gemm_problem *p, int64_t count, gemm_problem *redirected)
+{
+    const plait_view *c = &p->c;
+    *redirected = (gemm_problem){
+        real_factor(1), real_factor(0), p->a, p->b, plait_matrix(NULL, c->type, c->rows, c->cols, 1, c->rows),
+        false};
+    return scratch(q, &redirected->c.data, c->rows * c->cols, count * size_of(c->type));
+}
+
+plait_status combine_gemm(plait_queue *q, const gemm_problem *p, const void *partials, int64_t count)
+{
+    const int64_t size = p->c.rows * p->c.cols;
+    const int sharers = power_reaching(min_of(count / 4, resident_blocks(q, THREADS) * THREADS / size), 64);
+    const dense_layout c = layout_of(&p->c);
+    return gpu_launch(q, GPU_KERNEL("gemm_staging", "combine", p->c.type, false),
+                      THREADS_FOR(size * sharers, THREADS), p->c.rows, p->c.cols, p->alpha, partials, count,
+                      sharers, p->beta, p->c.data, BY_VALUE(c));
+}
+
+/* ---- Plait's own tiles ---- */
+
+/* With too few tiles to fill the device, the depth is cut into slices. */
+static plait_status gemm_tiled(plait_queue *q, const gemm_problem *p, int tile)
+{
+    const int64_t depth = p->a.cols, tiles = divide_up(p->c.rows, tile) * divide_up(p->c.cols, tile);
+    const int64_t wanted = max_of(4 * gpu_facts_of(q)->units / tiles, 1);
+    const int64_t slice_depth = round_up(divide_up(depth, wanted), SLICE_GRAIN),
+                  slices = divide_up(depth, slice_depth);
+    gemm_problem part = *p;
+    if (slices > 1) {
+        TRY(redirect_gemm(q, p, slices, &part));
+        part.c.flags = p->c.flags & PLAIT_DIAGONAL;
+    }
+    const plait_view transposed = plait_trans(p->b);
+    const dense_layout a = layout_of(&p->a), bt = layout_of(&transposed), c = layout_of(&part.c);
+    TRY(gpu_launch(q, GPU_KERNEL("gemm", "multiply_tiles", p->c.type, false, tile),
+                   BLOCKS_UP_TO(tiles * slices, THREADS), p->c.rows, p->c.cols, depth, slice_depth,
+                   part.alpha, p->a.data, BY_VALUE(a), p->b.data, BY_VALUE(bt), part.beta, part.c.data,
+                   BY_VALUE(c), p->c.rows * p->c.cols));
+    return slices > 1 ? combine_gemm(q, p, part.c.data, slices) : PLAIT_OK;
+}
+
+/* ---- The vendor's gemm, through workspace ---- */
+
+static bool is_readable(const plait_view *v)
+{
+    blas_matrix m;
+    return !is_mirrored(v) && as_blas_matrix(v, &m) && m.ld <= INT32_MAX &&
+           is_vendor_aligned(v->data, v->type);
+}
+
+/* Only a kernel can tell whether an alpha on the device is zero, and keep NaN in the product out of c. */
+static bool is_writable(const gemm_problem *p)
+{
+    blas_matrix m;
+    return !p->alpha.place && !p->c.flags && is_readable(&p->c) && as_blas_matrix(&p->c, &m) &&
+           m.op == BLAS_PLAIN;
+}
+
+static double staged_bytes(const gemm_problem *p)
+{
+    const double m = (double)p->c.rows, n = (double)p->c.cols, k = (double)p->a.cols;
+    return ((is_readable(&p->a) ? 0 : m * k) + (is_readable(&p->b) ? 0 : k * n) +
+            (is_writable(p) ? 0 : m * n)) *
+           (double)size_of(p->c.type);
+}
+
+static plait_status make_readable(plait_queue *q, plait_view *v)
+{
+    if (is_readable(v))
+        return PLAIT_OK;
+    const plait_view from = *v;
+    const dense_layout layout = layout_of(&from);
+    *v = plait_matrix(NULL, from.type, from.rows, from.cols, 1, from.rows);
+    TRY(scratch(q, &v->data, from.rows * from.cols, size_of(from.type)));
+    return gpu_launch(q, GPU_KERNEL("gemm_staging", "expand", from.type, false),
+                      BLOCKS_UP_TO(divide_up(from.rows, PATCH) * divide_up(from.cols, PATCH), THREADS),
+                      from.rows, from.cols, from.data, BY_VALUE(layout), v->data);
+}
+
+static plait_status gemm_staged(plait_queue *q, const gemm_problem *p)
+{
+    gemm_problem staged = *p;
+    const bool in_place = is_writable(p);
+    if (!in_place)
+        TRY(redirect_gemm(q, p, 1, &staged));
+    TRY(make_readable(q, &staged.a));
+    TRY(make_readable(q, &staged.b));
+    if (staged.beta.place) {
+        TRY(scale_output(q, p->beta, &p->c));
+        staged.beta = real_factor(1);
+    }
+    blas_call call;
+    gemm_as_blas(&staged, &call);
+    TRY(run_gpu_blas(q, &call));
+    return in_place ? PLAIT_OK : combine_gemm(q, p, staged.c.data, 1);
+}
+
+/* The part of p that takes these rows, columns and depth. */
+static gemm_problem part_of(const gemm_problem *p, range rows, range cols, range depth)
+{
+    const int64_t m = rows.end - rows.begin, n = cols.end - cols.begin, k = depth.end - depth.begin;
+    gemm_problem part = *p;
+    part.a = plait_block(p->a, rows.begin, depth.begin, m, k);
+    part.b = plait_block(p->b, depth.begin, cols.begin, k, n);
+    part.c = plait_block(p->c, rows.begin, cols.begin, m, n);
+    part.a.flags = p->a.flags;
+    part.b.flags = p->b.flags;
+    part.c.flags = rows.begin == cols.begin ? p->c.flags : 0;
+    part.beta = depth.begin == 0 ? p->beta : real_factor(1);
+    return part;
+}
+
+static plait_status gemm_in_pieces(plait_queue *q, const gemm_problem *p);
+
+/* Cuts one of the three dimensions in two. A triangle becomes two, and the rectangle between them. */
+static plait_status halve(plait_queue *q, const gemm_problem *p, int dimension)
+{
+    range first[3] = {{0, p->c.rows}, {0, p->c.cols}, {0, p->a.cols}},
+          second[3] = {first[0], first[1], first[2]};
+    const bool corner = is_triangle(&p->c) && dimension < 2;
+    const int64_t length = first[dimension].end, cut = round_up(length / 2, length > 256 ? 128 : 1);
+    for (int d = 0; d < 3; d++)
+        if (d == dimension || (corner && d < 2))
+            first[d].end = second[d].begin = cut;
+    const bool lower = p->c.flags & PLAIT_LOWER;
+    const gemm_problem parts[] = {
+        part_of(p, first[0], first[1], first[2]), part_of(p, second[0], second[1], second[2]),
+        part_of(p, lower ? second[0] : first[0], lower ? first[1] : second[1], first[2])};
+    for (int i = 0; i < 2 + corner; i++)
+        TRY(gemm_in_pieces(q, &parts[i]));
+    return PLAIT_OK;
+}
+
+/* Halves the problem until its sizes fit 32 bits and its workspace fits the queue's limit. A mirrored factor
+ * is never cut. */
+static plait_status gemm_in_pieces(plait_queue *q, const gemm_problem *p)
+{
+    const int64_t rows = is_mirrored(&p->a) ? 0 : p->c.rows, cols = is_mirrored(&p->b) ? 0 : p->c.cols;
+    const int64_t depth = rows && cols ? p->a.cols : 0, longest = max_of(max_of(rows, cols), depth);
+    if (is_triangle(&p->c) && rows > STAGED_TRIANGLE)
+        return halve(q, p, 0);
+    if (longest > INT32_MAX || (longest > LARGE_TILE && staged_bytes(p) > (double)q->workspace_limit))
+        return halve(q, p, longest == rows ? 0 : longest == cols ? 1 : 2);
+    const int64_t mark = scratch_mark(q);
+    const plait_status status = gemm_staged(q, p);
+    scratch_release(q, mark);
+    return status;
+}
+
+/* ---- Choosing ---- */
+
+static bool can_stage(const gemm_problem *p)
+{
+    const plait_view *mirrored = is_mirrored(&p->a) ? &p->a : is_mirrored(&p->b) ? &p->b : NULL;
+    return !mirrored || mirrored->rows <= INT32_MAX;
+}
+
+/* Vendors' syrk does not cut the depth, so a small triangle leaves most of the device idle. */
+static bool is_deep_triangle(const gemm_problem *p)
+{
+    return is_triangle(&p->c) && p->c.rows <= STAGED_TRIANGLE;
+}
+
+static plait_status choose_gemm(plait_queue *q, const gemm_problem *p)
+{
+    const bool tiny = gemm_work(p) <= 1 << 18, narrow = max_of(p->c.rows, p->c.cols) <= SMALL_TILE;
+    const bool own = tiny || narrow;
+    const bool vendor = (!own || q->preferred) && has_gpu_blas(q);
+    blas_call call;
+    if (vendor && gemm_as_blas(p, &call) && suits_gpu_blas(&call) &&
+        takes(q, "vendor", !is_deep_triangle(p) && !is_mirrored(&p->a) && !is_mirrored(&p->b)))
+        return run_gpu_blas(q, &call);
+    if (p->plus_mirror)
+        return gemm_twice(q, p);
+    if (vendor && can_stage(p) && takes(q, "staged", true)) {
+        TRY(gemm_in_pieces(q, p));
+        chose(q, "staged", "the vendor's gemm serves, through workspace");
+        return PLAIT_OK;
+    }
+    const int64_t large_tiles = divide_up(p->c.rows, LARGE_TILE) * divide_up(p->c.cols, LARGE_TILE);
+    const bool few = large_tiles * divide_up(p->a.cols, SLICE_GRAIN) < gpu_facts_of(q)->units;
+    if (takes(q, "small_tiles", few || min_of(p->c.rows, p->c.cols) <= SMALL_TILE)) {
+        chose(q, "small_tiles", "c is small or narrow");
+        return gemm_tiled(q, p, SMALL_TILE);
+    }
+    chose(q, "tiles", "");
+    return gemm_tiled(q, p, LARGE_TILE);
+}
+
+plait_status gpu_gemm(plait_queue *q, const gemm_problem *p)
+{
+    if (p->a.cols == 0)
+        return combine_gemm(q, p, NULL, 0);
+    const int64_t mark = scratch_mark(q);
+    const plait_status status = is_gemv(p) && takes(q, "gemv", true) ? gpu_gemv(q, p) : choose_gemm(q, p);
+    scratch_release(q, mark);
+    return status;
+}
