@@ -1,0 +1,389 @@
+/* Dense products against the oracle, and the contract's edge cases. */
+#include <inttypes.h>
+
+#include "support/dense.h"
+
+typedef enum routine { GEMM, GEMM_TRIANGLE, SYMM, HEMM, SYRK, HERK, SYR2K, HER2K, ROUTINES } routine;
+
+typedef struct product {
+    routine which;
+    plait_type type;
+    int64_t m, n, k;
+    layout layouts[3];
+    uint32_t a_flags, b_flags, c_flags;
+    number alpha, beta;
+    plait_location alpha_at, beta_at;
+} product;
+
+static bool is_update(routine which)
+{
+    return which >= SYRK;
+}
+
+static bool is_hermitian(routine which)
+{
+    return which == HEMM || which == HERK || which == HER2K;
+}
+
+static bool is_outside(uint32_t flags, int64_t i, int64_t j)
+{
+    return ((flags & PLAIT_LOWER) && j > i) || ((flags & PLAIT_UPPER) && j < i);
+}
+
+/* Whatever a view with these flags must not use is NaN. With `unread`, that is everything. */
+static dense operand(plait_type type, int64_t rows, int64_t cols, layout l, uint32_t flags, bool unread)
+{
+    const dense d = dense_random(type, rows, cols, l);
+    for (int64_t i = 0; i < rows; i++)
+        for (int64_t j = 0; j < cols; j++)
+            if (unread || is_outside(flags, i, j))
+                AT(d, i, j) = number_of(NAN, NAN);
+            else if (i == j && (flags & PLAIT_HERMITIAN))
+                AT(d, i, j) = number_of(creal(AT(d, i, j)), NAN);
+    dense_upload(d);
+    return d;
+}
+
+static plait_status call_product(const product *p, plait_view a, plait_view b, plait_view c)
+{
+    const plait_type real = type_real_part(p->type);
+    const plait_scalar alpha = scalar_at(p->alpha_at, p->which == HERK ? real : p->type, p->alpha);
+    const plait_scalar beta = scalar_at(p->beta_at, cimag(p->beta) == 0 ? real : p->type, p->beta);
+    switch (p->which) {
+    case SYMM:
+        return plait_symm(queue, alpha, a, b, beta, c);
+    case HEMM:
+        return plait_hemm(queue, alpha, a, b, beta, c);
+    case SYRK:
+        return plait_syrk(queue, alpha, a, beta, c);
+    case HERK:
+        return plait_herk(queue, alpha, a, beta, c);
+    case SYR2K:
+        return plait_syr2k(queue, alpha, a, b, beta, c);
+    case HER2K:
+        return plait_her2k(queue, alpha, a, b, beta, c);
+    default:
+        return plait_gemm(queue, alpha, a, b, beta, c);
+    }
+}
+
+static expectation expect_update(const product *p, dense a, dense b, dense c)
+{
+    const bool hermitian = is_hermitian(p->which);
+    const uint32_t mirror = PLAIT_TRANSPOSED | (hermitian ? PLAIT_CONJUGATED : 0);
+    const dense before = dense_viewed(c, hermitian ? p->c_flags | PLAIT_HERMITIAN : 0);
+    const expectation e =
+        expect_dense_product(p->alpha, a, dense_viewed(p->which < SYR2K ? a : b, mirror), p->beta, before);
+    if (p->which >= SYR2K) {
+        const expectation other = expect_dense_product(hermitian ? conj(p->alpha) : p->alpha, b,
+                                                       dense_viewed(a, mirror), 0, before);
+        for (int64_t at = 0; at < e.rows * e.cols; at++) {
+            e.values[at] += other.values[at];
+            e.bounds[at] = 2 * (e.bounds[at] + other.bounds[at]);
+        }
+    }
+    return e;
+}
+
+static void check_product(const product *p)
+{
+    describe_case(
+        "routine %d, %c, %" PRId64 " x %" PRId64 " x %" PRId64 ", layouts %d %d %d, flags %x %x %x, "
+        "alpha %g at %d, beta %g at %d",
+        p->which, type_letter(p->type), p->m, p->n, p->k, p->layouts[0], p->layouts[1], p->layouts[2],
+        p->a_flags, p->b_flags, p->c_flags, creal(p->alpha), p->alpha_at, creal(p->beta), p->beta_at);
+    const bool update = is_update(p->which), idle = (p->alpha == 0 || p->k == 0) && p->beta == 1;
+    const bool real_diagonal = update && is_hermitian(p->which) && !idle;
+    const dense a = operand(p->type, p->m, p->k, p->layouts[0], p->a_flags, p->alpha == 0);
+    const dense b = operand(p->type, update ? p->m : p->k, update ? p->k : p->n, p->layouts[1], p->b_flags,
+                            p->alpha == 0);
+    const dense c =
+        operand(p->type, p->m, p->n, p->layouts[2], real_diagonal ? PLAIT_HERMITIAN : 0, p->beta == 0);
+    const dense x = dense_viewed(a, p->a_flags), y = dense_viewed(b, p->b_flags);
+    const expectation e =
+        update ? expect_update(p, x, y, c) : expect_dense_product(p->alpha, x, y, p->beta, c);
+    for (int64_t at = 0; at < e.rows * e.cols; at++)
+        if (idle || is_outside(p->c_flags, at / e.cols, at % e.cols)) {
+            e.values[at] = c.values[at];
+            e.bounds[at] = 0;
+        }
+    for (method_walk w = {0}; next_method(&w);) {
+        dense_upload(c);
+        assert_ok(call_product(p, plait_view_as(a.view, p->a_flags), plait_view_as(b.view, p->b_flags),
+                               plait_view_as(c.view, p->c_flags)));
+        assert_dense(c, e);
+        const dense after = real_diagonal ? dense_download(c) : c;
+        for (int64_t i = 0; real_diagonal && i < p->m; i++)
+            assert_true(cimag(AT(after, i, i)) == 0);
+    }
+    free_fixtures(0);
+}
+
+static number random_factor(plait_type type)
+{
+    const int64_t kind = random_below(8);
+    return kind < 2 ? (double)kind : random_number(type);
+}
+
+/* Half of the cases are ones that BLAS could be given. */
+static product random_product(routine which, plait_type type, int64_t m, int64_t n, int64_t k)
+{
+    const bool like_blas = random_below(2), left = random_below(2);
+    const uint32_t triangle = random_below(2) ? PLAIT_LOWER : PLAIT_UPPER;
+    product p = {.which = which, .type = type, .m = m, .n = n, .k = k};
+    p.alpha = random_factor(which == HERK ? type_real_part(type) : type);
+    p.beta = random_factor(which == HERK || which == HER2K ? type_real_part(type) : type);
+    const layout shared = (layout)random_below(BY_STRIDES);
+    for (int i = 0; i < 3; i++)
+        p.layouts[i] = like_blas ? shared : (layout)random_below(LAYOUT_COUNT);
+    if (like_blas && random_below(2)) { /* Transposed factors, which BLAS can also conjugate. */
+        p.layouts[0] = (layout)(shared ^ 1);
+        p.layouts[1] = which == SYMM || which == HEMM ? shared : p.layouts[0];
+        p.a_flags = p.b_flags =
+            which == HERK || which == HER2K || (which == GEMM && left) ? PLAIT_CONJUGATED : 0;
+    } else if (!like_blas) {
+        p.a_flags = random_below(2) ? PLAIT_CONJUGATED : 0;
+        p.b_flags = random_below(2) ? PLAIT_CONJUGATED : 0;
+        p.alpha_at = (plait_location)random_below(3);
+        p.beta_at = (plait_location)random_below(3);
+    }
+    if (which == SYMM || which == HEMM) {
+        *(left ? &p.a_flags : &p.b_flags) |= triangle | (which == HEMM ? PLAIT_HERMITIAN : PLAIT_SYMMETRIC);
+        p.k = left ? m : n;
+    } else if (which != GEMM) {
+        p.c_flags = triangle;
+        p.n = m;
+    }
+    return p;
+}
+
+/* Kernels compile slowly on an emulated GPU, so there each test takes two of the types. */
+static bool skips_type(int t, int turn)
+{
+    return is_emulated_gpu() && (t == 0 || t == 3) != (turn == 0);
+}
+
+DEFINE_TEST(small_products_match_the_oracle)
+{
+    for (int t = 0; t < 4; t++)
+        for (int turn = 0; turn < (is_emulated_gpu() ? 48 : 160) && !skips_type(t, 0); turn++) {
+            const int64_t most = turn % 3 == 0 ? 4 : turn % 3 == 1 ? 20 : 40;
+            const product p = random_product((routine)(turn % ROUTINES), all_types[t], random_below(2 * most),
+                                             random_below(most), random_below(most));
+            check_product(&p);
+        }
+}
+
+/* Past a cache block in each dimension, and enough for threads, slices and the vendor. */
+DEFINE_TEST(large_products_match_the_oracle)
+{
+    static const int64_t shapes[][3] = {{150, 70, 130}, {7, 5, 9000},  {33, 9, 900}, {1200, 7, 20},
+                                        {5, 3000, 9},   {20, 410, 30}, {410, 9, 9},  {64, 48, 32}};
+    for (int t = 0; t < 4; t++)
+        for (int s = 0; s < COUNT(shapes) && !skips_type(t, 0); s++)
+            for (int turn = 0; turn < 3; turn++) {
+                const int64_t *shape = shapes[s];
+                routine which = turn == 0 ? GEMM : (routine)random_below(ROUTINES);
+                if (shape[0] > 400 || shape[1] > 400)
+                    which = turn == 0 || shape[0] + shape[1] > 500 ? GEMM : (routine)(SYMM + turn - 1);
+                const product p = random_product(which, all_types[t], shape[0], shape[1], shape[2]);
+                check_product(&p);
+            }
+}
+
+DEFINE_TEST(products_split_to_fit_the_workspace_limit)
+{
+    if (is_cpu() || is_emulated_gpu())
+        return;
+    assert_ok(plait_queue_set(queue, PLAIT_WORKSPACE_LIMIT, 30000));
+    for (int turn = 0; turn < 2 * ROUTINES; turn++) {
+        product p = random_product((routine)(turn % ROUTINES), all_types[turn / 3 % 4], 140, 150, 270);
+        p.layouts[turn % 3] = BY_STRIDES;
+        check_product(&p);
+    }
+    const product large = random_product(GEMM_TRIANGLE, PLAIT_DOUBLE, 1100, 1100, 5);
+    check_product(&large);
+}
+
+DEFINE_TEST(gemv_matches_the_oracle)
+{
+    static const int64_t shapes[][2] = {{0, 3},   {3, 0},     {1, 1},     {1, 70},   {70, 1},
+                                        {13, 29}, {300, 270}, {5, 17000}, {9000, 11}};
+    for (int t = 0; t < 4; t++)
+        for (int s = 0; s < COUNT(shapes) && !skips_type(t, 0); s++)
+            for (int turn = 0; turn < 3; turn++) {
+                const int64_t m = shapes[s][0], n = shapes[s][1];
+                product p = random_product(GEMM, all_types[t], m, 1, n);
+                p.layouts[0] = (layout)(2 * random_below(turn == 2 ? 3 : 2) + (turn + t) % 2);
+                describe_case("%c, %" PRId64 " x %" PRId64 ", layout %d", type_letter(p.type), m, n,
+                              p.layouts[0]);
+                const dense a = operand(p.type, m, n, p.layouts[0], 0, p.alpha == 0);
+                const dense x = operand(p.type, n, 1, p.layouts[1], 0, p.alpha == 0);
+                const dense y = operand(p.type, m, 1, p.layouts[2], 0, p.beta == 0);
+                const expectation e = expect_dense_product(p.alpha, dense_viewed(a, p.a_flags),
+                                                           dense_viewed(x, p.b_flags), p.beta, y);
+                for (method_walk w = {0}; next_method(&w);) {
+                    dense_upload(y);
+                    assert_ok(plait_gemv(
+                        queue, scalar_at(p.alpha_at, p.type, p.alpha), plait_view_as(a.view, p.a_flags),
+                        plait_view_as(x.view, p.b_flags | (turn == 1 ? PLAIT_TRANSPOSED : 0)),
+                        scalar_at(p.beta_at, p.type, p.beta), turn == 2 ? plait_trans(y.view) : y.view));
+                    assert_dense(y, e);
+                }
+                free_fixtures(0);
+            }
+}
+
+/* ---- The contract ---- */
+
+DEFINE_TEST(zero_factors_keep_nan_out_wherever_they_lie)
+{
+    const dense a = dense_of(PLAIT_DOUBLE, 2, 2, BY_ROWS, (number[]){1, 2, 0, 3});
+    const dense x = dense_filled(PLAIT_DOUBLE, 2, 1, BY_COLUMNS, 1),
+                nan = dense_filled(PLAIT_DOUBLE, 1, 1, BY_ROWS, NAN);
+    for (plait_location at = PLAIT_BY_VALUE; at <= PLAIT_ON_DEVICE; at++) {
+        const plait_scalar zero = scalar_at(at, PLAIT_DOUBLE, 0);
+        for (int transposed = 0; transposed < 2; transposed++) {
+            const dense y = dense_of(PLAIT_DOUBLE, 2, 1, BY_COLUMNS, (number[]){NAN, INFINITY});
+            assert_ok(plait_gemv(queue, plait_real(1), transposed ? plait_trans(a.view) : a.view, x.view,
+                                 zero, y.view));
+            assert_dense(y, expect_exactly(dense_of(PLAIT_DOUBLE, 2, 1, BY_COLUMNS,
+                                                    transposed ? (number[]){1, 5} : (number[]){3, 3})));
+        }
+        const dense c = dense_filled(PLAIT_DOUBLE, 1, 1, BY_ROWS, 3);
+        assert_ok(plait_gemm(queue, zero, nan.view, nan.view, plait_real(2), c.view));
+        assert_dense(c, expect_exactly(dense_filled(PLAIT_DOUBLE, 1, 1, BY_ROWS, 6)));
+    }
+    for (int turn = 0; turn < 4 * ROUTINES; turn++) {
+        product p =
+            random_product((routine)(turn / 4), turn % 3 ? PLAIT_FLOAT : PLAIT_COMPLEX_DOUBLE, 70, 33, 40);
+        *(turn % 2 ? &p.alpha : &p.beta) = 0;
+        p.alpha_at = p.beta_at = turn & 2 ? PLAIT_ON_DEVICE : PLAIT_BY_VALUE;
+        check_product(&p);
+    }
+}
+
+DEFINE_TEST(an_infinite_element_reaches_only_its_row_and_column)
+{
+    const dense a = dense_random(PLAIT_FLOAT, 70, 21, BY_COLUMNS),
+                b = dense_random(PLAIT_FLOAT, 21, 19, BY_COLUMNS);
+    const dense c = dense_random(PLAIT_FLOAT, 70, 19, BY_PADDED_COLUMNS);
+    AT(a, 69, 20) = AT(b, 20, 18) = INFINITY;
+    dense_upload(a);
+    dense_upload(b);
+    for (method_walk w = {0}; next_method(&w);) {
+        assert_ok(plait_gemm(queue, plait_real(1), a.view, b.view, plait_real(0), c.view));
+        assert_dense(c, expect_dense_product(1, a, b, 0, c));
+    }
+}
+
+DEFINE_TEST(a_zero_stride_repeats_an_input)
+{
+    const dense column = dense_random(PLAIT_FLOAT, 70, 1, BY_COLUMNS),
+                b = dense_random(PLAIT_FLOAT, 40, 9, BY_COLUMNS);
+    const dense a = dense_random(PLAIT_FLOAT, 70, 40, BY_COLUMNS),
+                c = dense_random(PLAIT_FLOAT, 70, 9, BY_COLUMNS);
+    for (int64_t at = 0; at < 70 * 40; at++)
+        a.values[at] = column.values[at / 40];
+    const plait_view repeated = plait_matrix(column.view.data, PLAIT_FLOAT, 70, 40, 1, 0);
+    for (method_walk w = {0}; next_method(&w);) {
+        assert_ok(plait_gemm(queue, plait_real(1), repeated, b.view, plait_real(0), c.view));
+        assert_dense(c, expect_dense_product(1, a, b, 0, c));
+    }
+}
+
+DEFINE_TEST(disjoint_blocks_of_one_matrix_are_accepted)
+{
+    for (int64_t n = 1; n < 100; n += 36) {
+        const dense whole = dense_random(PLAIT_FLOAT, 2 * n, 2 * n, BY_PADDED_COLUMNS);
+        const expectation e = expect_exactly(whole);
+        for (int64_t i = n; i < 2 * n; i++)
+            for (int64_t j = n; j < 2 * n; j++) {
+                for (int64_t k = 0; k < n; k++)
+                    AT(e, i, j) -= AT(whole, i, k) * AT(whole, k, j);
+                e.bounds[i * e.cols + j] = rounding_bound(PLAIT_FLOAT, n, (double)n + 1);
+            }
+        const plait_view v = whole.view;
+        for (method_walk w = {0}; next_method(&w);) {
+            dense_upload(whole);
+            assert_ok(plait_gemm(queue, plait_real(-1), plait_block(v, n, 0, n, n),
+                                 plait_block(v, 0, n, n, n), plait_real(1), plait_block(v, n, n, n, n)));
+            assert_dense(whole, e);
+        }
+    }
+}
+
+DEFINE_TEST(the_same_call_gives_the_same_bits)
+{
+    static const int64_t shapes[][3] = {{9, 9, 20000}, {200, 200, 200}, {9, 1, 20000}};
+    for (int s = 0; s < COUNT(shapes); s++) {
+        const dense a = dense_random(PLAIT_FLOAT, shapes[s][0], shapes[s][2], BY_COLUMNS);
+        const dense b = dense_random(PLAIT_FLOAT, shapes[s][2], shapes[s][1], BY_COLUMNS);
+        const dense c = dense_random(PLAIT_FLOAT, shapes[s][0], shapes[s][1], BY_COLUMNS);
+        for (int64_t at = 0; at < a.rows * a.cols; at++)
+            a.values[at] = at % 3 == 1 ? 1 : 1e8 * (double)(1 - at % 3);
+        dense_upload(a);
+        dense first = c;
+        for (int run = 0; run < (is_emulated_gpu() ? 3 : 100); run++) {
+            assert_ok(plait_gemm(queue, plait_real(1), a.view, b.view, plait_real(0), c.view));
+            first = run == 0 ? dense_download(c) : first;
+            const int mark = fixture_mark();
+            assert_true(same_bits(first, dense_download(c)));
+            free_fixtures(mark);
+        }
+    }
+}
+
+DEFINE_TEST(bad_arguments_are_refused_by_name)
+{
+    const plait_scalar one = plait_real(1);
+    const dense output = dense_random(PLAIT_COMPLEX_FLOAT, 3, 3, BY_COLUMNS);
+    const plait_view c = output.view, s = dense_random(PLAIT_COMPLEX_FLOAT, 3, 3, BY_COLUMNS).view;
+    const plait_view a = plait_block(s, 0, 0, 3, 2), symmetric = plait_symmetric(plait_lower(s));
+    assert_refused(plait_gemm(queue, one, a, a, one, c), PLAIT_BAD_SHAPE, "a has 2 columns but b has 3 rows");
+    assert_refused(plait_gemm(queue, one, s, a, one, c), PLAIT_BAD_SHAPE, "product is 3 x 2 but c is 3 x 3");
+    assert_refused(plait_gemm(queue, one, s, plait_trans(c), one, c), PLAIT_OVERLAP,
+                   "shares elements with b");
+    assert_refused(plait_gemm(queue, one, plait_lower(s), s, one, c), PLAIT_BAD_ARGUMENT,
+                   "a cannot be a triangle");
+    assert_refused(plait_gemm(queue, one, s, s, one, plait_conj(c)), PLAIT_BAD_ARGUMENT,
+                   "c cannot be conjugated");
+    assert_refused(plait_gemm(queue, one, s, s, one, plait_diagonal(c)), PLAIT_BAD_ARGUMENT, "is a diagonal");
+    assert_refused(plait_gemm(queue, one, s, dense_random(PLAIT_FLOAT, 3, 3, BY_ROWS).view, one, c),
+                   PLAIT_BAD_TYPE, "b is float");
+    assert_refused(plait_gemm(queue, plait_place(c.data, c.type, PLAIT_ON_DEVICE), s, s, one, c),
+                   PLAIT_OVERLAP, "with alpha");
+    assert_refused(plait_gemv(queue, one, a, plait_column(s, 0), one, plait_column(c, 0)), PLAIT_BAD_SHAPE,
+                   "a has 2 columns but x has 3 elements");
+    assert_refused(plait_symm(queue, one, s, s, one, c), PLAIT_BAD_ARGUMENT, "neither is");
+    assert_refused(plait_symm(queue, one, symmetric, symmetric, one, c), PLAIT_BAD_ARGUMENT, "both are");
+    assert_refused(plait_symm(queue, one, symmetric, plait_upper(s), one, c), PLAIT_BAD_ARGUMENT,
+                   "b must be a whole matrix");
+    assert_refused(plait_hemm(queue, one, symmetric, s, one, c), PLAIT_BAD_ARGUMENT, "a cannot be symmetric");
+    assert_refused(plait_syrk(queue, one, a, one, c), PLAIT_BAD_ARGUMENT,
+                   "c must be either plait_lower or plait_upper");
+    assert_refused(plait_syrk(queue, one, a, one, plait_lower(plait_block(c, 0, 0, 3, 2))), PLAIT_BAD_SHAPE,
+                   "must be square");
+    assert_refused(plait_herk(queue, plait_complex(1, 1), a, one, plait_lower(c)), PLAIT_BAD_TYPE,
+                   "alpha is complex");
+    assert_refused(plait_her2k(queue, one, a, s, one, plait_lower(c)), PLAIT_BAD_SHAPE,
+                   "a is 3 x 2 but b is 3 x 3");
+    assert_unchanged(output);
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(small_products_match_the_oracle),
+        TEST(large_products_match_the_oracle),
+        TEST(products_split_to_fit_the_workspace_limit),
+        TEST(gemv_matches_the_oracle),
+        TEST(zero_factors_keep_nan_out_wherever_they_lie),
+        TEST(an_infinite_element_reaches_only_its_row_and_column),
+        TEST(a_zero_stride_repeats_an_input),
+        TEST(disjoint_blocks_of_one_matrix_are_accepted),
+        TEST(the_same_call_gives_the_same_bits),
+        TEST(bad_arguments_are_refused_by_name),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}
