@@ -30,6 +30,7 @@
 #include "plait/queue.h"
 #include "plait/solve.h"
 #include "plait/sparse.h"
+#include "plait/spgemm.h"
 #include "plait/spmv.h"
 #include "plait/status.h"
 #include "plait/view.h"

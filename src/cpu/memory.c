@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -124,6 +125,24 @@ void pool_give(void *memory)
     }
     if (h)
         free(h->start);
+}
+
+void *pool_trim(void *memory, size_t bytes)
+{
+    const header *h = (header *)memory - 1;
+    void *smaller = bytes < HUGE_PAGE / 2 && bytes < h->capacity / 4 ? pool_take(bytes) : NULL;
+    if (smaller) {
+        memcpy(smaller, memory, bytes);
+        pool_give(memory);
+        return smaller;
+    }
+    /* A large array keeps its addresses, so that the next request of its size can have it. */
+    const int64_t address = (int64_t)(uintptr_t)memory;
+    const int64_t first = round_up(address + (int64_t)bytes, HUGE_PAGE);
+    const int64_t end = (address + (int64_t)h->capacity) / HUGE_PAGE * HUGE_PAGE;
+    if (first < end)
+        madvise((char *)memory + (first - address), (size_t)(end - first), MADV_DONTNEED);
+    return memory;
 }
 
 void pool_count_users(int change)

@@ -9,6 +9,9 @@
 void *pool_take(size_t bytes);
 void pool_give(void *memory);
 
+/* Returns the memory behind all but the first `bytes` of an array, which may move. It cannot fail. */
+void *pool_trim(void *memory, size_t bytes);
+
 /* Adds `change` to the number of open CPU queues. When none is left, the kept arrays are freed. */
 void pool_count_users(int change);
 

@@ -1,0 +1,387 @@
+/* Rows of C = alpha A B + beta D, sorted.
+ *
+ * - Short rows go in batches: their products are listed, sorted by column, and summed.
+ * - Longer ones are summed in a dense window, whose touched columns are then sorted or scanned.
+ * - A row whose pattern repeats the one above, or shifts it by one, needs only its values.
+ *
+ * Compiled per: type, index, isa. */
+#include "cpu/kernels/spgemm_runs.h"
+
+enum {
+    SCAN_RATIO = 24,     /* Scanning this many columns of marks costs as much as sorting one key. */
+    SHORTEST_JOINED = 8, /* Spans with equal columns are joined if their length is between these. */
+    LONGEST_JOINED = 512
+};
+
+/* What one thread works with. */
+typedef struct maker {
+    factors f;
+    const product_job *job;
+    product_worker *worker;
+    row_sink sink;
+} maker;
+
+/* Takes positions for the columns origin + key, and writes them if they are wanted. */
+static inline bool put_columns(row_sink *sink, const int32_t *keys, int64_t count, int64_t origin)
+{
+    const int64_t at = sink->used;
+    const index_array columns = sink->to.columns;
+    if (!take_entries(sink, count))
+        return false;
+    if (columns.data)
+        for (int64_t e = 0; e < count; e += KEY_LANES)
+            keys_store_columns(columns, at + e, keys_load(keys + e), origin, count - e);
+    return true;
+}
+
+typedef struct extent {
+    range columns; /* Empty, and reversed, if there are no products. */
+    int64_t products;
+} extent;
+
+static extent extent_of(const factors *f, int64_t row)
+{
+    const span_list list = spans_of(f, row);
+    extent e = {{INT64_MAX, 0}, 0};
+    for (int64_t n = list.begin; n < list.end; n++) {
+        const span s = span_at(f, &list, n);
+        if (!s.length)
+            continue;
+        e.columns.begin = min_of(e.columns.begin, s.columns[0] - s.base);
+        e.columns.end = max_of(e.columns.end, s.columns[s.length - 1] - s.base + 1);
+        e.products += s.length;
+    }
+    return e;
+}
+
+/* ---- Short rows ---- */
+
+/* Lists a row's products from a slot on. Returns their number, or -1 if there are too many. */
+ALWAYS_INLINE int list_products(const factors *f, int64_t row, int64_t origin, int32_t *keys,
+                                scalar *products)
+{
+    const span_list list = spans_of(f, row);
+    int count = 0;
+    for (int64_t n = list.begin; n < list.end; n++) {
+        const span s = span_at(f, &list, n);
+        if (s.length > SHORT_ROW - count)
+            return -1;
+        int p = 0;
+        do {
+            const unsigned_keyvec columns = (unsigned_keyvec)keys_load_first(s.columns + p, s.length - p);
+            const keyvec shifted = (keyvec)((columns - (uint32_t)(origin + s.base)) << TAG_BITS);
+            keys_store(keys + count + p, shifted | (KEY_NUMBERS + (count + p)));
+            for (int l = p; s.values && l < p + KEY_LANES; l += LANES) {
+                const vec v = vec_load_first(s.values + l, max_of(min_of(s.length - l, LANES), 0));
+                vec_store(products + count + l, vec_mul(vec_of(s.weight), v));
+            }
+            p += KEY_LANES;
+        } while (p < s.length);
+        count += (int)s.length;
+    }
+    return count;
+}
+
+/* Whether a row's keys fit beside their tags. The first row of a batch chooses the origin. */
+static bool is_within_reach(const factors *f, int64_t row, bool is_first, int64_t *origin)
+{
+    const range columns = extent_of(f, row).columns;
+    if (is_first && columns.end)
+        *origin = max_of(columns.begin - max_of(SHORT_ROW_REACH - (columns.end - columns.begin), 0) / 2, 0);
+    return columns.begin >= *origin && columns.end - *origin <= SHORT_ROW_REACH;
+}
+
+/* Makes a batch of rows from *row on, and moves past them. It stops early at a row that is not short, or that
+ * starts a run. */
+static bool make_short_rows(maker *m, int64_t *row, int64_t end)
+{
+    const factors f = m->f;
+    const int64_t first = *row;
+    row_batch b;
+    scalar products[BATCH_SLOTS + KEY_LANES];
+    int64_t origin = 0;
+    b.starts[0] = 0;
+    for (b.rows = 0; b.rows < min_of(end - first, BATCH_ROWS); b.rows++) {
+        const int64_t i = first + b.rows;
+        const range at = positions_of(&f.a, i);
+        const int slot = b.starts[b.rows];
+        if (slot + SHORT_ROW > BATCH_SLOTS || at.end - at.begin > m->job->short_row ||
+            (b.rows && m->job->shares_patterns && run_from(&m->f, i, end).count) ||
+            (f.b.cols > SHORT_ROW_REACH && !is_within_reach(&m->f, i, !b.rows, &origin)))
+            break;
+        const int count = list_products(&f, i, origin, b.keys + slot, products + slot);
+        if (count < 0)
+            break;
+        b.lengths[b.rows] = count;
+        b.starts[b.rows + 1] = slot + (int)round_up(count, KEY_LANES);
+    }
+    if (!b.rows)
+        return true;
+    m->job->sorter->sort_batch(&b);
+    *row += b.rows;
+
+    const int64_t at = m->sink.used, entries = b.ends[b.rows - 1];
+    bool right = put_columns(&m->sink, b.columns, entries, origin);
+    for (int r = 0; r < b.rows; r++)
+        right &= end_row(&m->sink, first + r, at + b.ends[r]);
+    if (right && f.has_values) {
+        scalar *values = (scalar *)m->sink.to.values + at;
+        for (int e = 0; e < entries; e++)
+            values[e] = products[b.firsts[e]];
+        for (int n = 0; n < b.other_count; n++) {
+            scalar *sum = &values[(b.others[n] >> 16) - n - 1];
+            *sum = add(*sum, products[b.others[n] & 0xffff]);
+        }
+    }
+    return right;
+}
+
+/* ---- Rows in a window, which holds the sum for column origin + key ---- */
+
+/* Span *n, or the sum of it and those after it that have the same columns, as the rows of one node do. It
+ * moves *n to the last of them. */
+ALWAYS_INLINE span joined_span(const factors *f, const span_list *list, int64_t *n, scalar *room)
+{
+    span s = span_at(f, list, *n);
+    while (f->joins && *n + 1 < list->addend && s.length >= SHORTEST_JOINED && s.length <= LONGEST_JOINED) {
+        const span next = span_at(f, list, *n + 1);
+        if (next.length != s.length || next.columns[0] != s.columns[0] ||
+            matching_indices(s.columns, next.columns - s.columns, s.length, 0) < s.length)
+            break;
+        for (int64_t p = 0; s.values && p < s.length; p += LANES) {
+            const int64_t live = min_of(s.length - p, LANES);
+            const vec x = s.values == room ? vec_load(room + p)
+                                           : vec_mul(vec_of(s.weight), vec_load_first(s.values + p, live));
+            vec_store(room + p, vec_mul_add(vec_of(next.weight), vec_load_first(next.values + p, live), x));
+        }
+        s.values = s.values ? room : NULL;
+        s.weight = ONE;
+        ++*n;
+    }
+    return s;
+}
+
+static void add_row(const factors *f, int64_t row, int64_t origin, scalar *restrict sums)
+{
+    const span_list list = spans_of(f, row);
+    _Alignas(64) scalar room[LONGEST_JOINED];
+    for (int64_t n = list.begin; n < list.end; n++) {
+        const span s = joined_span(f, &list, &n, room);
+#pragma GCC unroll 2
+        for (int64_t p = 0; p < s.length; p++) {
+            const int64_t key = s.columns[p] - (origin + s.base);
+            sums[key] = mul_add(s.weight, s.values[p], sums[key]);
+        }
+    }
+}
+
+/* Adds a span and marks its keys. If `lists`, those that are new go after keys[count]. Returns the count. */
+ALWAYS_INLINE int64_t mark_span(span s, int64_t origin, const product_worker *w, int64_t count, bool adds,
+                                bool lists)
+{
+    scalar *restrict sums = w->sums;
+    uint8_t *restrict marks = w->marks;
+    int32_t *restrict keys = w->keys;
+    for (int64_t p = 0; p < s.length; p++) {
+        const int64_t key = s.columns[p] - (origin + s.base);
+        if (lists) {
+            keys[count] = (int32_t)key;
+            count += 1 - marks[key];
+        }
+        marks[key] = 1;
+        if (adds)
+            sums[key] = mul_add(s.weight, s.values[p], sums[key]);
+    }
+    return count;
+}
+
+static void clear_window(product_worker *w, int64_t width, bool has_values)
+{
+    if (width <= w->cleared)
+        return;
+    memset(w->marks + w->cleared, 0, width - w->cleared + KEY_PADDING);
+    if (has_values)
+        memset((scalar *)w->sums + w->cleared, 0, (width - w->cleared) * sizeof(scalar));
+    w->cleared = width;
+}
+
+/* Sums the part of a row that lies in `window`, lists its keys, and returns their number. */
+static int64_t sum_window(const maker *m, int64_t row, extent e, range window)
+{
+    const factors f = m->f;
+    const product_worker w = *m->worker;
+    const span_list list = spans_of(&f, row);
+    const int64_t width = window.end - window.begin;
+    const bool is_cut = width < e.columns.end - e.columns.begin, lists = is_cut || width > 4 * e.products;
+    _Alignas(64) scalar room[LONGEST_JOINED];
+    int64_t count = 0;
+    for (int64_t n = list.begin; n < list.end; n++) {
+        const span whole = joined_span(&f, &list, &n, room), s = is_cut ? clipped(whole, window) : whole;
+        if (s.values && lists)
+            count = mark_span(s, window.begin, &w, count, true, true);
+        else if (s.values)
+            mark_span(s, window.begin, &w, count, true, false);
+        else
+            count = mark_span(s, window.begin, &w, count, false, true);
+    }
+    if ((f.has_values && !lists) || width < SCAN_RATIO * count)
+        return m->job->sorter->collect_marks(w.marks, width, w.keys);
+    for (int64_t k = 0; k < count; k++)
+        w.marks[w.keys[k]] = 0;
+    if (m->sink.to.columns.data)
+        m->job->sorter->sort_keys(w.keys, count);
+    return count;
+}
+
+/* Moves the listed sums out of the window. */
+ALWAYS_INLINE bool put_window(const maker *m, row_sink *sink, int64_t count, int64_t origin)
+{
+    scalar *restrict sums = m->worker->sums;
+    const int32_t *keys = m->worker->keys;
+    const int64_t at = sink->used;
+    if (!put_columns(sink, keys, count, origin)) {
+        m->worker->cleared = 0;
+        return false;
+    }
+    if (m->f.has_values) {
+        scalar *restrict values = (scalar *)m->sink.to.values + at;
+        for (int64_t k = 0; k < count; k++) {
+            values[k] = sums[keys[k]];
+            sums[keys[k]] = ZERO;
+        }
+    }
+    return true;
+}
+
+/* Makes the run after a row, whose keys are still listed. */
+static bool make_run(maker *m, int64_t row, run r, int64_t count, int64_t origin)
+{
+    int32_t *keys = m->worker->keys;
+    const bool is_summed = !m->f.has_values || (m->sink.used + r.count * count <= m->sink.end &&
+                                                sum_run(&m->f, row, r, keys, count, origin,
+                                                        (scalar *)m->sink.to.values + m->sink.used - count));
+    row_sink sink = m->sink;
+    bool right = true;
+    for (int64_t n = 1; right && n <= r.count; n++) {
+        origin += r.shift;
+        if (!is_summed)
+            add_row(&m->f, row + n, origin, m->worker->sums);
+        right = (is_summed ? put_columns(&sink, keys, count, origin) : put_window(m, &sink, count, origin)) &&
+                end_row(&sink, row + n, sink.used);
+    }
+    m->sink.used = sink.used;
+    return right;
+}
+
+/* Makes *row and, if it fits one window, the run after it, and moves past them. */
+static bool make_long_rows(maker *m, int64_t *row, run r)
+{
+    const int64_t i = (*row)++, window = m->job->window;
+    const extent e = extent_of(&m->f, i);
+    if (!e.products)
+        return end_row(&m->sink, i, m->sink.used);
+    const span_list list = spans_of(&m->f, i);
+    const int64_t width = e.columns.end - e.columns.begin;
+    if ((width - 1) / window > e.products / (list.end - list.begin))
+        return m->job->sparing->merge_row(m->job->terms, m->worker->heap, i, &m->sink);
+
+    clear_window(m->worker, min_of(width, window), m->f.has_values);
+    int64_t count = 0;
+    for (range part = {0, e.columns.begin}; part.end < e.columns.end;) {
+        part = (range){part.end, part.end + min_of(window, e.columns.end - part.end)};
+        count = sum_window(m, i, e, part);
+        if (!put_window(m, &m->sink, count, part.begin))
+            return false;
+    }
+    r.count = width <= window ? r.count : 0;
+    *row += r.count;
+    return end_row(&m->sink, i, m->sink.used) && (!r.count || make_run(m, i, r, count, e.columns.begin));
+}
+
+static bool make_rows(const void *context, int part, range rows, row_sink *sink)
+{
+    const product_job *job = context;
+    maker m = {factors_of(job->terms, sink->to.values), job, &job->workers[part], *sink};
+    m.f.joins = job->joins_spans;
+    if (m.f.has_values != m.worker->cleared_sums)
+        m.worker->cleared = 0;
+    m.worker->cleared_sums = m.f.has_values;
+    bool right = true;
+    for (int64_t row = rows.begin; right && row < rows.end;) {
+        const int64_t first = row;
+        const run r = job->shares_patterns ? run_from(&m.f, row, rows.end) : (run){0, 0};
+        if (!r.count)
+            right = make_short_rows(&m, &row, rows.end);
+        if (row == first)
+            right = make_long_rows(&m, &row, r);
+    }
+    sink->used = m.sink.used;
+    return right;
+}
+
+/* ---- Values alone ---- */
+
+/* Only the sums at c's columns are cleared and read, so products that c lacks do no harm. */
+ALWAYS_INLINE void revalue_in_window(const factors *f, int64_t row, const sparse_result *c, bool wide,
+                                     int64_t origin, scalar *restrict sums)
+{
+    const range at = result_row(c, row);
+    const int64_t first = origin + c->columns.base;
+    const void *columns = c->columns.data;
+    scalar *restrict values = c->values;
+    for (int64_t p = at.begin; p < at.end; p++)
+        sums[index_at(columns, wide, p) - first] = ZERO;
+    add_row(f, row, origin, sums);
+    for (int64_t p = at.begin; p < at.end; p++)
+        values[p] = sums[index_at(columns, wide, p) - first];
+}
+
+/* Returns how many rows after `row` it has done. */
+static int64_t revalue_run(const factors *f, int64_t row, run r, const sparse_result *c, int64_t origin,
+                           int32_t *keys)
+{
+    const range at = result_row(c, row);
+    const csr pattern = {
+        .rows = f->a.rows, .offsets = c->offsets.data, .columns = c->columns.data, .base = c->offsets.base};
+    if (r.count < RUN_HEIGHT || c->offsets.wide != f->a.wide || c->columns.wide != f->a.wide)
+        return 0;
+    r.count = repeats_in(&pattern, row, r);
+    for (int64_t p = at.begin; p < at.end; p++)
+        keys[p - at.begin] = (int32_t)(read_index(c->columns, p) - origin);
+    return sum_run(f, row, r, keys, at.end - at.begin, origin, (scalar *)c->values + at.begin) ? r.count : 0;
+}
+
+static bool revalue_rows(const void *context, int part, range rows, row_sink *sink)
+{
+    const product_job *job = context;
+    factors f = factors_of(job->terms, true);
+    f.joins = job->joins_spans;
+    const sparse_result *c = &sink->to;
+    for (int64_t i = rows.begin, searched = i; i < rows.end; i++) {
+        const range at = result_row(c, i);
+        range columns = {0, f.b.cols};
+        if (at.begin == at.end)
+            continue;
+        if (job->window < f.b.cols) {
+            columns = extent_of(&f, i).columns;
+            columns.begin = min_of(columns.begin, read_index(c->columns, at.begin));
+            columns.end = max_of(columns.end, read_index(c->columns, at.end - 1) + 1);
+        }
+        if (columns.end - columns.begin > job->window) {
+            job->sparing->revalue_row(job->terms, i, c);
+            continue;
+        }
+        if (c->columns.wide)
+            revalue_in_window(&f, i, c, true, columns.begin, job->workers[part].sums);
+        else
+            revalue_in_window(&f, i, c, false, columns.begin, job->workers[part].sums);
+        if (job->shares_patterns && i >= searched) {
+            const run r = run_from(&f, i, rows.end);
+            searched = i + r.count;
+            i += revalue_run(&f, i, r, c, read_index(c->columns, at.begin), job->workers[part].keys);
+        }
+    }
+    return true;
+}
+
+KERNEL_TABLE(spgemm_kernels) = {make_rows, revalue_rows};

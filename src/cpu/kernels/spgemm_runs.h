@@ -1,0 +1,202 @@
+/* Runs: rows of a product that each have the pattern of the row above, as it is or shifted by one column. The
+ * first come from several unknowns at a node, and the second from stencils. */
+#ifndef CPU_KERNELS_SPGEMM_RUNS_H
+#define CPU_KERNELS_SPGEMM_RUNS_H
+
+#include "cpu/kernels/simd.h"
+#include "cpu/kernels/spgemm_keys.h"
+#include "cpu/kernels/spgemm_spans.h"
+
+enum {
+    RUN_HEIGHT = 4, /* Rows that are summed at once. Fewer shifts do not repay their search. */
+    LONGEST_RUN = 512
+};
+
+/* The `count` rows after some row each have the columns of the one before, plus `shift`. */
+typedef struct run {
+    int64_t count, shift;
+} run;
+
+/* How many of the first `count` indices are `shift` less than those `distance` further on. */
+static inline int64_t matching_indices(const idx *from, int64_t distance, int64_t count, idx shift)
+{
+    typedef idx indices __attribute__((vector_size(sizeof(keyvec))));
+    const int64_t lanes = sizeof(indices) / sizeof(idx);
+    int64_t p = 0;
+    for (; p + lanes <= count; p += lanes) {
+        indices x, y;
+        memcpy(&x, from + p, sizeof x);
+        memcpy(&y, from + p + distance, sizeof y);
+        if (keys_differ((keyvec)(y - shift), (keyvec)x))
+            break;
+        if (p + lanes < count && p + 2 * lanes > count) /* The last vector overlaps this one. */
+            p = count - 2 * lanes;
+    }
+    while (p < count && from[p + distance] - shift == from[p])
+        p++;
+    return p;
+}
+
+/* Cuts a run to what holds in m after `row`. */
+static int64_t repeats_in(const csr *m, int64_t row, run r)
+{
+    const idx *offsets = (const idx *)m->offsets + row, length = offsets[1] - offsets[0],
+              shift = (idx)r.shift;
+    const idx *columns = (const idx *)m->columns + (offsets[0] - m->base);
+    const int64_t limit = min_of(r.count, m->rows - 1 - row);
+    if (limit < 1 || offsets[2] - offsets[1] != length || (length && columns[length] - columns[0] != shift))
+        return 0;
+    const int64_t count = matching_indices(offsets + 1, 1, limit, length);
+    const int64_t matching = matching_indices(columns, length, count * length, shift);
+    return matching == count * length ? count : matching / length;
+}
+
+static run long_run_from(const factors *f, int64_t row, run r)
+{
+    const range at = positions_of(&f->a, row);
+    const int64_t shortest = r.shift ? RUN_HEIGHT : 1;
+    r.count = repeats_in(&f->a, row, r);
+    if (f->d.entries)
+        r.count = repeats_in(&f->d, row, r);
+    for (int64_t p = at.begin; r.shift && p < at.end && r.count >= shortest; p++)
+        r.count = repeats_in(&f->b, ((const idx *)f->a.columns)[p] - f->a.base, r);
+    return r.count >= shortest ? r : (run){0, 0};
+}
+
+/* The run that starts at `row` and ends before `end`. Most rows are ruled out by one branch. */
+static inline run run_from(const factors *f, int64_t row, int64_t end)
+{
+    const range at = positions_of(&f->a, row);
+    const idx *columns = f->a.columns;
+    const int64_t length = at.end - at.begin;
+    if (row + 1 == end || !length || at.end + length > f->a.entries)
+        return (run){0, 0};
+    const int64_t shift = columns[at.end] - columns[at.begin], last = at.end - 1;
+    if (((uint64_t)shift > 1) | (columns[last + length] - columns[last] != shift) |
+        (positions_of(&f->a, row + 1).end != at.end + length))
+        return (run){0, 0};
+    return long_run_from(f, row, (run){min_of(end - row - 1, LONGEST_RUN), shift});
+}
+
+#if VEC_BYTES == 64
+
+enum { MOST_RUN_SPANS = 128, MOST_RUN_KEYS = 48 * LANES, MOST_STEPS = 1024 };
+
+/* Some values of a span, spread over one vector of the result. Those of the next row lie `stride` further. */
+typedef struct run_step {
+    const scalar *values;
+    int32_t stride;
+    uint16_t span, reals;
+} run_step;
+
+/* Vector v of a row is the sum of the steps before ends[v]. */
+typedef struct run_recipe {
+    int vectors, ends[MOST_RUN_KEYS / LANES];
+    run_step steps[MOST_STEPS];
+} run_recipe;
+
+/* From the run's first row. `places` is room for a window. False if there are too many steps, or if the keys
+ * lack a product. */
+static bool make_recipe(const factors *f, int64_t row, run r, const int32_t *keys, int count, int64_t origin,
+                        int32_t *places, run_recipe *recipe)
+{
+    const span_list list = spans_of(f, row);
+    const int spans = (int)(list.end - list.begin);
+    uint16_t lanes[MOST_RUN_KEYS / LANES][MOST_RUN_SPANS];
+    run_step next[MOST_RUN_SPANS];
+    recipe->vectors = (int)divide_up(count, LANES);
+    for (int v = 0; v < recipe->vectors; v++)
+        memset(lanes[v], 0, round_up(spans, 32) * sizeof **lanes);
+    for (int k = 0; k < count; k++)
+        places[keys[k]] = k;
+    for (int n = 0; n < spans; n++) {
+        const span s = span_at(f, &list, list.begin + n);
+        const bool moves = r.shift || list.begin + n >= list.addend;
+        next[n] = (run_step){s.values, moves ? (int32_t)s.length : 0, (uint16_t)n, 0};
+        for (int64_t p = 0; p < s.length; p++) {
+            const int64_t key = s.columns[p] - s.base - origin;
+            const uint32_t k = key >= 0 && key <= keys[count - 1] ? (uint32_t)places[key] : UINT32_MAX;
+            if (k >= (uint32_t)count || keys[k] != key)
+                return false;
+            lanes[k / LANES][n] |= 1U << k % LANES;
+        }
+    }
+    int steps = 0;
+    for (int v = 0; v < recipe->vectors; v++) {
+        if (steps + spans > MOST_STEPS)
+            return false;
+        for (int first = 0; first < spans; first += 32) {
+            const __m512i some = _mm512_loadu_si512(&lanes[v][first]);
+            for (uint32_t used = _mm512_test_epi16_mask(some, some); used; used &= used - 1) {
+                const int n = first + __builtin_ctz(used);
+                recipe->steps[steps] = next[n];
+                recipe->steps[steps++].reals = (uint16_t)reals_of_lanes(lanes[v][n]);
+                next[n].values += __builtin_popcount(lanes[v][n]);
+            }
+        }
+        recipe->ends[v] = steps;
+    }
+    return true;
+}
+
+/* Sums RUN_HEIGHT rows of the run, from its row number `first` on. */
+static void follow_recipe(const factors *f, int64_t row, int64_t first, const run_recipe *recipe, int count,
+                          scalar *values)
+{
+    const range at = positions_of(&f->a, row + first);
+    const int64_t length = at.end - at.begin;
+    scalar weights[RUN_HEIGHT][MOST_RUN_SPANS + LANES];
+    for (int h = 0; h < RUN_HEIGHT; h++) {
+        const scalar *from = (const scalar *)f->a.values + at.begin + h * length;
+        for (int64_t n = 0; n < length; n += LANES)
+            vec_store(&weights[h][n],
+                      vec_scaled(f->alpha, vec_load_first(from + n, min_of(length - n, LANES))));
+        weights[h][length] = f->beta;
+    }
+    const run_step *step = recipe->steps;
+    for (int v = 0; v < recipe->vectors; v++) {
+        vec sums[RUN_HEIGHT] = {0};
+        for (; step < recipe->steps + recipe->ends[v]; step++)
+#pragma GCC unroll 4
+            for (int h = 0; h < RUN_HEIGHT; h++) {
+                const vec x = INTRINSIC(_mm512_maskz_expandloadu)(step->reals,
+                                                                  step->values + (first + h) * step->stride);
+                const vec sum = vec_mul_add(vec_of(weights[h][step->span]), x, sums[h]);
+                sums[h] = INTRINSIC(_mm512_mask_mov)(sums[h], step->reals, sum);
+            }
+#pragma GCC unroll 4
+        for (int h = 0; h < RUN_HEIGHT; h++)
+            vec_store_first(values + (first + h) * count + v * LANES, sums[h],
+                            min_of(count - v * LANES, LANES));
+    }
+}
+
+/* Writes the values of the rows after `row`, whose own start at `values` and have the columns origin + key.
+ * It may use the keys' array, which has room for a window. False if this way does not suit the run. */
+static bool sum_run(const factors *f, int64_t row, run r, int32_t *keys, int64_t count, int64_t origin,
+                    scalar *values)
+{
+    const span_list list = spans_of(f, row);
+    if (r.count < RUN_HEIGHT || count > MOST_RUN_KEYS || list.end - list.begin > MOST_RUN_SPANS)
+        return false;
+    int32_t own_keys[MOST_RUN_KEYS];
+    run_recipe recipe;
+    memcpy(own_keys, keys, count * sizeof *keys);
+    const bool suits = make_recipe(f, row, r, own_keys, (int)count, origin, keys, &recipe);
+    memcpy(keys, own_keys, count * sizeof *keys);
+    for (int64_t first = 1; suits && first <= r.count; first += RUN_HEIGHT)
+        follow_recipe(f, row, min_of(first, r.count + 1 - RUN_HEIGHT), &recipe, (int)count, values);
+    return suits;
+}
+
+#else
+
+static bool sum_run(const factors *f, int64_t row, run r, int32_t *keys, int64_t count, int64_t origin,
+                    scalar *values)
+{
+    (void)f, (void)row, (void)r, (void)keys, (void)count, (void)origin, (void)values;
+    return false;
+}
+
+#endif
+#endif

@@ -1,0 +1,61 @@
+/* What the host and the kernels of sparse products and sums agree on. */
+#ifndef GPU_KERNELS_SPGEMM_SHAPE_H
+#define GPU_KERNELS_SPGEMM_SHAPE_H
+
+/* A row is made by a squad of 2^rank threads. */
+enum {
+    SPGEMM_THREADS = 256,
+    LOWEST_RANK = 2,
+    BLOCK_RANK = 8,
+    WINDOWED = 9, /* A whole block, on one window of the row's columns at a time. */
+    GIANT = 10,   /* Many blocks. */
+
+    HASH_SLOTS = 16, /* For each thread of a squad, */
+    HASH_LOAD = 12,  /* and the products that it takes on for them. */
+    BITMAP_WORDS = 32 * SPGEMM_THREADS,
+    SEGMENT_WORDS = 4 * SPGEMM_THREADS, /* Of a bitmap, which a block turns into columns in one step. */
+
+    SUM_ITEMS = 7, /* That a thread merges; odd, to spread them over the banks of shared memory. */
+    SUM_THREADS = 256,
+    SUM_TILE = SUM_ITEMS * SUM_THREADS,
+    REVALUE_TILE = 4 * SUM_THREADS
+};
+
+/* Entries of a result that each thread of a squad holds while it is summed. */
+#define SUMS_PER_THREAD(value_size) ((value_size) > 8 ? 4 : 8)
+
+/* The passes over the products of giants. */
+enum { FIND_LARGEST, ADD_FIXED, ADD_REAL };
+
+/* The words that go with a list of tasks. */
+enum { HEAVY_TASKS, LIGHT_TASKS, GIANT_ROWS, WRONG_OFFSETS, TALLY_WORDS };
+
+/* Work for one block: rows order[first] on, all of one rank. Heavy tasks fill their list from the front and
+ * light ones from the back. */
+typedef struct spgemm_task {
+    int32_t first;
+    int32_t detail; /* The rank in 4 bits, then the number of rows or, for the values of a long row, its
+                       window. */
+} spgemm_task;
+
+typedef struct spgemm_shape {
+    int64_t rows, cols, entries; /* Of the result. */
+    int64_t first_row, panel;    /* The rows at hand. Lists of rows count from the first. */
+    int64_t task_room;
+    int64_t giant_spans;  /* A row of a with more entries is a giant. */
+    int64_t counted_from; /* The row whose count goes first in the array of counts. */
+    int32_t a_base, b_base, d_base, c_base;
+    int32_t wide_offsets, wide_columns;
+} spgemm_shape;
+
+/* How rows get their ranks. */
+typedef struct spgemm_grading {
+    int64_t most_hashed; /* Products; rows with more are windowed, */
+    int64_t most_windowed;
+    int32_t lanes; /* That count the products of one row. */
+    int32_t lowest_rank;
+    int32_t per_thread; /* Products, or entries of the result, for each thread of a squad. */
+    int32_t giant_room;
+} spgemm_grading;
+
+#endif

@@ -1,0 +1,239 @@
+/* Squads, and their walk over the products of a row.
+ *
+ * The squads of a block have one size. A row is a sum of spans: the rows of b that a names, then one of d. A
+ * squad lists as many spans as it has threads, and then deals out their products evenly, however long each
+ * is. Collectives here must be reached together by the whole warp, or by the block if squads are larger. */
+#ifndef GPU_KERNELS_SPGEMM_SQUAD_H
+#define GPU_KERNELS_SPGEMM_SQUAD_H
+
+#include "dialect.h"
+#include "spgemm_result.h"
+
+#ifdef ON_OPENCL
+#define WARPS_GO_ALONE 0
+#define AHEAD 1
+#else
+#define WARPS_GO_ALONE 1
+#define AHEAD 4 /* Products that a thread loads before it uses the first. */
+#endif
+
+/* b and d have no duplicates, nor has a, so the products of a row can be numbered in this. */
+#if INDEX_BITS == 64
+typedef uint64_t serial;
+#else
+typedef uint32_t serial;
+#endif
+
+typedef struct squad {
+    int size, lane, first; /* `first` is its first thread in the block. */
+} squad;
+
+ALWAYS_INLINE squad squad_of(int rank)
+{
+    squad s;
+    s.size = 1 << min_of(rank, (int)BLOCK_RANK);
+    s.lane = thread_id() & (s.size - 1);
+    s.first = thread_id() - s.lane;
+    return s;
+}
+
+#define is_within_warp(s) (WARPS_GO_ALONE && (s).size <= WARP)
+
+ALWAYS_INLINE void squad_sync(team t, squad s)
+{
+    if (is_within_warp(s))
+        warp_sync(t);
+    else
+        block_sync();
+}
+
+/* Whether p holds for any thread that must keep step with this one. */
+ALWAYS_INLINE bool any_in_step(team t, squad s, bool p)
+{
+    return is_within_warp(s) ? warp_any(t, p) : block_any(t, p);
+}
+
+/* Writes the inclusive running sums of v over the squad, each at its thread's place, and returns its own. */
+ALWAYS_INLINE serial squad_scan(team t, squad s, serial v, LOCAL serial *sums)
+{
+    v = group_scan(t, v, min_of(s.size, WARP));
+    sums[thread_id()] = v;
+    if (!is_within_warp(s)) {
+        block_sync();
+        for (int last = s.first + WARP - 1; last < thread_id() - lane_id(); last += WARP)
+            v += sums[last];
+        block_sync();
+        sums[thread_id()] = v;
+    }
+    return v;
+}
+
+typedef struct factors {
+    GLOBAL const idx *a_offsets, *a_columns, *b_offsets, *b_columns, *d_offsets, *d_columns;
+    int a_base, b_base, d_base;
+} factors;
+
+/* From a kernel's parameters of these names. */
+#define FACTORS factors_of(shape, a_offsets, a_columns, b_offsets, b_columns, d_offsets, d_columns)
+
+ALWAYS_INLINE factors factors_of(spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL const idx *a_columns,
+                                 GLOBAL const idx *b_offsets, GLOBAL const idx *b_columns,
+                                 GLOBAL const idx *d_offsets, GLOBAL const idx *d_columns)
+{
+    const factors f = {a_offsets, a_columns,    b_offsets,    b_columns,   d_offsets,
+                       d_columns, shape.a_base, shape.b_base, shape.d_base};
+    return f;
+}
+
+/* The spans of a row: first those of a's `count` entries from `first` on, then d's if there are more. */
+typedef struct span_list {
+    idx row, first, count, spans;
+} span_list;
+
+ALWAYS_INLINE span_list spans_of(factors f, idx row, bool live)
+{
+    span_list list = {row, 0, 0, 0};
+    if (live && f.a_offsets) {
+        list.first = f.a_offsets[row] - f.a_base;
+        list.count = f.a_offsets[row + 1] - f.a_base - list.first;
+    }
+    list.spans = list.count + (live && f.d_offsets);
+    return list;
+}
+
+typedef struct span {
+    GLOBAL const idx *columns;
+    idx begin, end, base;
+} span;
+
+/* Empty past the end of the list. */
+ALWAYS_INLINE span span_at(factors f, span_list list, idx number)
+{
+    span s = {f.b_columns, 0, 0, f.b_base};
+    GLOBAL const idx *offsets = f.b_offsets;
+    if (number < list.count) {
+        offsets += f.a_columns[list.first + number] - f.a_base;
+    } else if (number < list.spans) {
+        offsets = f.d_offsets + list.row;
+        s.columns = f.d_columns;
+        s.base = f.d_base;
+    }
+    if (number < list.spans) {
+        s.begin = offsets[0] - s.base;
+        s.end = offsets[1] - s.base;
+    }
+    return s;
+}
+
+/* The span's first position whose column is `column` or more. */
+ALWAYS_INLINE idx position_from(span s, idx column)
+{
+    if (s.begin == s.end || s.columns[s.begin] - s.base >= column)
+        return s.begin;
+    if (s.columns[s.end - 1] - s.base < column)
+        return s.end;
+    return first_index_from(s.columns, s.begin + 1, s.end - 1, column + s.base);
+}
+
+/* The part of a span from column `low` to before `high`. */
+ALWAYS_INLINE span clipped(span s, idx low, idx high)
+{
+    s.begin = position_from(s, low);
+    s.end = position_from(s, high);
+    return s;
+}
+
+/* The spans that a squad has listed: span e holds products ends[e - 1] to ends[e], and product p of it lies
+ * at position shifts[e] + p. Both arrays have an element for each thread of the block. */
+typedef struct listing {
+    LOCAL serial *ends, *shifts;
+    serial total;
+    int addend; /* Spans from this one on are d's. */
+} listing;
+
+/* Lists the spans numbered from `batch` on, of which each thread brings its own. It syncs the squad. */
+ALWAYS_INLINE listing list_spans(team t, squad s, span own, span_list list, idx batch, LOCAL serial *room)
+{
+    const serial count = own.end - own.begin;
+    room[SPGEMM_THREADS + thread_id()] = own.end - squad_scan(t, s, count, room);
+    squad_sync(t, s);
+    const listing l = {room + s.first, room + SPGEMM_THREADS + s.first, room[s.first + s.size - 1],
+                       (int)min_of(list.count - batch, (idx)s.size)};
+    return l;
+}
+
+typedef struct product {
+    int span;
+    bool starts_span;
+    serial position;
+    idx column; /* Negative past the last product. */
+} product;
+
+ALWAYS_INLINE product product_at(factors f, squad s, listing l, serial p)
+{
+    product x = {0, false, 0, -1};
+    if (p < l.total) {
+        serial start = 0;
+        for (int stride = s.size / 2; stride > 0; stride /= 2) {
+            const serial end = l.ends[x.span + stride - 1];
+            if (end <= p) {
+                x.span += stride;
+                start = end;
+            }
+        }
+        x.starts_span = p == start;
+        x.position = l.shifts[x.span] + p;
+        x.column =
+            x.span < l.addend ? f.b_columns[x.position] - f.b_base : f.d_columns[x.position] - f.d_base;
+    }
+    return x;
+}
+
+/* ---- Tasks ---- */
+
+typedef struct assignment {
+    int rank, window;
+    squad s;
+    bool live;
+    idx row;
+} assignment;
+
+#define task_count(tally) ((tally)[HEAVY_TASKS] + (tally)[LIGHT_TASKS])
+
+ALWAYS_INLINE assignment assignment_of(spgemm_shape shape, GLOBAL const int *tally,
+                                       GLOBAL const spgemm_task *tasks, GLOBAL const int *order,
+                                       int64_t number)
+{
+    const int heavy = tally[HEAVY_TASKS];
+    const spgemm_task task = tasks[number < heavy ? number : shape.task_room - 1 - (number - heavy)];
+    assignment a;
+    a.rank = task.detail & 15;
+    a.window = task.detail >> 4;
+    a.s = squad_of(a.rank);
+    const int place = thread_id() >> a.rank;
+    a.live = a.rank == WINDOWED || place < task.detail >> 4;
+    a.row = a.live ? (idx)(shape.first_row + order[task.first + place]) : 0;
+    return a;
+}
+
+/* ---- Giants ---- */
+
+/* The part of a giant's products that falls to one of its `parts` blocks: of every `batches`-th batch of
+ * spans from `batch` on, every `steps`-th step from `step` on. */
+typedef struct giant_share {
+    int batch, batches, step, steps;
+} giant_share;
+
+ALWAYS_INLINE giant_share share_of_giant(span_list list, int part, int parts)
+{
+    const int fewest_steps = 8; /* So that one long span is shared too. */
+    giant_share g;
+    g.batches = (int)max_of(
+        min_of(divide_up((int64_t)list.spans, SPGEMM_THREADS), (int64_t)(parts / fewest_steps)), (int64_t)1);
+    g.steps = parts / g.batches;
+    g.step = part / g.batches;
+    g.batch = part % g.batches;
+    return g;
+}
+
+#endif

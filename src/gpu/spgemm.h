@@ -1,0 +1,62 @@
+/* What the parts of the GPU's sparse products and sums share. */
+#ifndef GPU_SPGEMM_H
+#define GPU_SPGEMM_H
+
+#include "gpu/gpu.h"
+#include "gpu/kernels/spgemm_shape.h"
+#include "ops/spgemm.h"
+
+/* The arguments that a kernel's FACTORS are made of. */
+#define FACTOR_ARRAYS(t) \
+    (t)->a.offsets, (t)->a.columns, (t)->b.offsets, (t)->b.columns, (t)->d.offsets, (t)->d.columns
+
+/* For all rows, with no giants. */
+static inline spgemm_shape shape_of(const terms *t, const sparse_result *c)
+{
+    return (spgemm_shape){.rows = t->rows,
+                          .cols = t->cols,
+                          .entries = c->entries,
+                          .panel = t->rows,
+                          .giant_spans = INT64_MAX,
+                          .a_base = t->a.base,
+                          .b_base = t->b.base,
+                          .d_base = t->d.base,
+                          .c_base = c->offsets.base,
+                          .wide_offsets = c->offsets.wide,
+                          .wide_columns = c->columns.wide};
+}
+
+/* The tasks of a panel of rows, on the device. */
+typedef struct task_list {
+    int32_t *tally, *order, *giants;
+    spgemm_task *tasks;
+} task_list;
+
+enum { TASK_BYTES_PER_ROW = sizeof(int32_t) + sizeof(spgemm_task) };
+
+/* The most rows whose tasks, and `extra` bytes each, fit half of the workspace. */
+static inline int64_t panel_rows(const plait_queue *q, const terms *t, int64_t extra)
+{
+    return min_of(t->rows, min_of(workspace_budget(q) / 2 / (TASK_BYTES_PER_ROW + extra), 1 << 28));
+}
+
+/* Ranks the rows of the panel by their entries if `c_offsets` is given, else by their products. */
+plait_status make_tasks(plait_queue *q, const terms *t, spgemm_shape shape, spgemm_grading grading,
+                        const void *c_offsets, task_list list);
+
+/* The rank below which squads would leave much of the device idle. */
+int lowest_rank(const plait_queue *q, const terms *t);
+
+/* The length past which a row of a is a giant. */
+int64_t giant_spans(const terms *t);
+
+/* Blocks for each of `count` giants. */
+int giant_parts(const plait_queue *q, int64_t count);
+
+/* Blocks to launch on tasks whose number only the device knows. */
+int64_t guess_tasks(const plait_queue *q, const terms *t, int64_t rows);
+
+/* The values of c, whose pattern is there. It keeps their tasks on c's handle if there is one. */
+plait_status gpu_spgemm_values(plait_queue *q, const terms *t, const sparse_result *c);
+
+#endif

@@ -1,0 +1,44 @@
+/* How the rows of a sparse product are shared among the GPU's threads. */
+#include "gpu/spgemm.h"
+
+enum {
+    LONGEST_PLAIN_ROW = 1024,
+    MOST_GIANTS = 1024, /* By length alone: each has at least this share of a's entries. */
+    PRODUCTS_PER_TASK = 1024
+};
+
+plait_status make_tasks(plait_queue *q, const terms *t, spgemm_shape shape, spgemm_grading grading,
+                        const void *c_offsets, task_list list)
+{
+    TRY(set_bytes(q, list.tally, 0, TALLY_WORDS * sizeof(int32_t)));
+    return gpu_launch(q, GPU_KERNEL("spgemm_tasks", "make_tasks", t->type, t->wide),
+                      BLOCKS(divide_up(shape.panel, SPGEMM_THREADS / grading.lanes), SPGEMM_THREADS),
+                      BY_VALUE(shape), BY_VALUE(grading), c_offsets ? NULL : t->a.offsets, t->a.columns,
+                      t->b.offsets, c_offsets ? NULL : t->d.offsets, c_offsets, list.tally, list.tasks,
+                      list.order, list.giants);
+}
+
+int lowest_rank(const plait_queue *q, const terms *t)
+{
+    const int64_t threads = resident_blocks(q, SPGEMM_THREADS) * SPGEMM_THREADS;
+    int rank = LOWEST_RANK;
+    while (t->rows << (rank + 2) <= threads && 2 << rank <= gpu_facts_of(q)->warp)
+        rank++;
+    return rank;
+}
+
+int64_t giant_spans(const terms *t)
+{
+    return max_of(LONGEST_PLAIN_ROW, t->a.entries / MOST_GIANTS);
+}
+
+int giant_parts(const plait_queue *q, int64_t count)
+{
+    return (int)max_of(2 * resident_blocks(q, SPGEMM_THREADS) / count, 8);
+}
+
+int64_t guess_tasks(const plait_queue *q, const terms *t, int64_t rows)
+{
+    const int64_t guess = guess_products(t) / t->rows * rows / PRODUCTS_PER_TASK;
+    return min_of(rows, max_of(guess, 2 * resident_blocks(q, SPGEMM_THREADS)));
+}
