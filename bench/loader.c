@@ -130,6 +130,8 @@ peer_function *find_peer_function(bench *b, const char *name)
     snprintf(twin, sizeof twin, "%s_64", plain);
     void *found = b->wide ? dlsym(libraries[present].opened, twin) : NULL;
     found = found ? found : dlsym(libraries[present].opened, plain);
+    if (!found && present == CUSPARSE && libraries[CUBLAS].handle)
+        found = dlsym(libraries[CUBLAS].opened, plain);
     if (!found)
         give_up(b, "%s has no %s", peer_name(present), plain);
     return found ? (peer_function *)found : (peer_function *)absent_function;
@@ -250,6 +252,21 @@ static void enter_cuda(harness *h, peer who)
         PEER(b, who == CUBLAS ? "cublasSetStream_v2" : "cusparseSetStream", l->handle,
              plait_queue_stream(b->q));
     b->handle = l->handle;
+}
+
+void *cublas_handle(bench *b)
+{
+    library *l = &libraries[CUBLAS];
+    void *own = b->handle;
+    l->opened = l->opened ? l->opened : open_library(l);
+    present = CUBLAS;
+    if (l->opened)
+        enter_cuda(harness_of(b), CUBLAS);
+    else
+        give_up(b, "%s was not found", l->name);
+    present = CUSPARSE;
+    b->handle = own;
+    return l->handle;
 }
 
 void enter_peer(harness *h, peer who, int setting)

@@ -58,6 +58,9 @@ mkl_descr mkl_description(uint32_t flags);
 
 /* ---- cuSPARSE and cuBLAS ---- */
 
+/* In a turn of cuSPARSE: a handle for cuBLAS, whose functions PEER then finds too. */
+void *cublas_handle(bench *b);
+
 /* A cudaDataType. */
 int cuda_type(plait_type type);
 

@@ -41,7 +41,10 @@ plait_status check_array(plait_queue *q, const char *name, const void *array, pl
 /* A sparse view of a matrix on q's device, whose values may be absent. It calls check_type. */
 plait_status check_pattern(plait_queue *q, const char *name, plait_sparse_view v, operand *out);
 
-/* The same with values, which under PLAIT_CHECK must be the ones last announced. */
+/* The same with values, which the call will change and then announce by refresh_plans. */
+plait_status check_sparse_output(plait_queue *q, const char *name, plait_sparse_view v, operand *out);
+
+/* The same for an input, whose values under PLAIT_CHECK must be the ones last announced. */
 plait_status check_sparse(plait_queue *q, const char *name, plait_sparse_view v, operand *out);
 
 /* Refuses an output that shares memory with the operand's values. */

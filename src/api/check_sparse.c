@@ -47,12 +47,18 @@ plait_status check_pattern(plait_queue *q, const char *name, plait_sparse_view v
     return PLAIT_OK;
 }
 
-plait_status check_sparse(plait_queue *q, const char *name, plait_sparse_view v, operand *out)
+plait_status check_sparse_output(plait_queue *q, const char *name, plait_sparse_view v, operand *out)
 {
     TRY(check_pattern(q, name, v, out));
-    const plait_sparse *a = v.matrix;
-    if (!a->stored.values && a->stored.entries > 0)
+    if (!v.matrix->stored.values && v.matrix->stored.entries > 0)
         return fail(PLAIT_BAD_ARGUMENT, "%s is a pattern with no values", name);
+    return PLAIT_OK;
+}
+
+plait_status check_sparse(plait_queue *q, const char *name, plait_sparse_view v, operand *out)
+{
+    TRY(check_sparse_output(q, name, v, out));
+    const plait_sparse *a = v.matrix;
     if (!a->optimized || !checks_enabled() || is_capturing(q))
         return PLAIT_OK;
     uint64_t hash;

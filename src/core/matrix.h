@@ -47,6 +47,11 @@ static inline int64_t value_count(const plait_storage *s)
     return s->entries * s->block * s->block;
 }
 
+static inline bool is_zero_matrix(operand a)
+{
+    return a.rows == 0 || a.cols == 0 || (a.matrix->stored.entries == 0 && !(a.flags & PLAIT_UNIT));
+}
+
 /* Whether kernels can read S in place: packed offsets, and one index width. If so, `out` gets its arrays. */
 static inline bool stored_csr(const plait_sparse *a, csr *out)
 {

@@ -10,11 +10,6 @@ static plait_status scale_only(plait_queue *q, const void *problem)
     return scale_output(q, p->beta, &y);
 }
 
-static bool is_zero_matrix(operand a)
-{
-    return a.rows == 0 || a.cols == 0 || (a.matrix->stored.entries == 0 && !(a.flags & PLAIT_UNIT));
-}
-
 plait_status spmv(plait_queue *q, const spmv_problem *p)
 {
     if (is_known(p->alpha, 0) || is_zero_matrix(p->a))

@@ -5,21 +5,9 @@
  * blocks are polled in `solved`, where a reserved NaN marks those still to come. The block's own pass through
  * shared memory, with a barrier after each level, so thin levels cost a fraction of a trip to memory.
  * The matrix is never conjugated: conj(a) x = b is solved as a conj(x) = conj(b). */
+#include "reserved.h"
 #include "spsv_tasks.h"
 #include "waiting.h"
-
-#define AWAITED_BITS (~(real_bits)0)
-
-ALWAYS_INLINE bool is_awaited(scalar x)
-{
-    return bits_of(real_part(x)) == AWAITED_BITS || (IS_COMPLEX && bits_of(imag_part(x)) == AWAITED_BITS);
-}
-
-/* The reserved NaN becomes another. */
-ALWAYS_INLINE real unreserved(real x)
-{
-    return bits_of(x) == AWAITED_BITS ? real_from_bits(AWAITED_BITS >> 1) : x;
-}
 
 /* What a lane needs to read its share of a row, for one right side. Entries name slots, and those that name
  * the row's own add up to its pivot. */
