@@ -1,0 +1,28 @@
+/* What the CPU's kernels for sparse times dense offer. */
+#ifndef CPU_KERNELS_SPMM_H
+#define CPU_KERNELS_SPMM_H
+
+#include "core/csr.h"
+
+/* c = alpha a b + beta c, where each row of b is contiguous. */
+typedef struct spmm_job {
+    csr a;
+    const void *b; /* Row `b_first`, which is the first that a refers to. */
+    int64_t b_first, b_stride;
+    plait_view c;
+    factor alpha, beta;
+    bool conjugate_a, conjugate_b;
+    bool prefetch; /* b's rows are scattered over more than the caches hold. */
+    bool stream;   /* c is too large to stay in the caches. */
+} spmm_job;
+
+typedef struct spmm_kernels {
+    void (*multiply)(const spmm_job *job, range rows);
+} spmm_kernels;
+
+typedef struct spmm_pack_kernels {
+    /* Copies these rows of b to `packed`, one after another and `stride` elements apart. */
+    void (*pack)(const plait_view *b, range rows, void *packed, int64_t stride);
+} spmm_pack_kernels;
+
+#endif

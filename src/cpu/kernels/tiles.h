@@ -1,0 +1,68 @@
+/* Square tiles in registers, and stores that pass the caches by. */
+#ifndef CPU_KERNELS_TILES_H
+#define CPU_KERNELS_TILES_H
+
+#include "cpu/kernels/simd.h"
+
+#define UNROLLED _Pragma("GCC unroll 16")
+
+/* The scalars of two vectors' lower halves in turn, and likewise their upper halves. */
+#define ZIP_LOW(i)                                                                             \
+    ((i) / REALS_PER_SCALAR % 2 * REAL_LANES + (i) / REALS_PER_SCALAR / 2 * REALS_PER_SCALAR + \
+     (i) % REALS_PER_SCALAR)
+#define ZIP_HIGH(i) (ZIP_LOW(i) + LANES / 2 * REALS_PER_SCALAR)
+
+/* Lane j of x[i] changes places with lane i of x[j]. */
+ALWAYS_INLINE void vec_transpose(vec x[LANES])
+{
+    UNROLLED
+    for (int stage = 1; stage < LANES; stage *= 2) {
+        vec y[LANES + 1];
+        UNROLLED
+        for (int i = 0; i < LANES / 2; i++) {
+            y[2 * i] = __builtin_shufflevector(x[i], x[i + LANES / 2], EACH_LANE(ZIP_LOW));
+            y[2 * i + 1] = __builtin_shufflevector(x[i], x[i + LANES / 2], EACH_LANE(ZIP_HIGH));
+        }
+        UNROLLED
+        for (int i = 0; i < LANES; i++)
+            x[i] = y[i];
+    }
+}
+
+/* Lane i is the sum of x[i]'s lanes. */
+ALWAYS_INLINE vec vec_sums(const vec x[LANES])
+{
+    vec y[LANES];
+    UNROLLED
+    for (int i = 0; i < LANES; i++)
+        y[i] = x[i];
+    UNROLLED
+    for (int half = LANES / 2; half > 0; half /= 2) {
+        UNROLLED
+        for (int i = 0; i < half; i++)
+            y[i] = __builtin_shufflevector(y[i], y[i + half], EACH_LANE(ZIP_LOW)) +
+                   __builtin_shufflevector(y[i], y[i + half], EACH_LANE(ZIP_HIGH));
+    }
+    return y[0];
+}
+
+/* `to` is aligned to the vector. Other threads see such stores only after end_streaming. */
+static inline void vec_stream(void *to, vec v)
+{
+#if VEC_BYTES == 64
+    INTRINSIC(_mm512_stream)(to, v);
+#elif VEC_BYTES == 32
+    INTRINSIC(_mm256_stream)(to, v);
+#else
+    vec_store(to, v);
+#endif
+}
+
+static inline void end_streaming(void)
+{
+#if VEC_BYTES > 16
+    _mm_sfence();
+#endif
+}
+
+#endif

@@ -1,0 +1,62 @@
+#include "cpu/spmm_pack.h"
+
+#include <stdlib.h>
+
+#include "cpu/kernels/spmm.h"
+#include "cpu/threads.h"
+#include "cpu/variants.h"
+#include "ops/levels.h"
+
+KERNEL_VARIANTS(spmm_pack_kernels, BY_TYPE, ANY_INDEX, BY_ISA);
+
+enum { LINE_BYTES = 64, THREAD_BYTES = 64 << 10, NEAR_BYTES = 1 << 20, FAR_SAMPLES = 4 };
+
+int64_t packed_stride(int64_t cols, plait_type type)
+{
+    const int64_t line = LINE_BYTES / size_of(type);
+    int64_t stride = 1;
+    while (stride < min_of(cols, line))
+        stride *= 2;
+    return round_up(cols, stride);
+}
+
+void pack_rows(const plait_queue *q, const plait_view *v, range rows, void *packed, int64_t stride)
+{
+    KERNELS(spmm_pack_kernels, q, v->type, false)->pack(v, rows, packed, stride);
+}
+
+typedef struct packing {
+    const plait_queue *q;
+    const plait_view *v;
+    char *packed;
+    int64_t stride;
+} packing;
+
+static void pack_share(void *context, int part, int parts)
+{
+    const packing *p = context;
+    const range rows = share_of(p->v->rows, part, parts);
+    pack_rows(p->q, p->v, rows, p->packed + rows.begin * p->stride * size_of(p->v->type), p->stride);
+}
+
+void pack_view(const plait_queue *q, const plait_view *v, void *packed, int64_t stride)
+{
+    packing p = {q, v, packed, stride};
+    run_parts(threads_for(q, v->rows * stride * size_of(v->type), THREAD_BYTES), pack_share, &p);
+}
+
+bool is_scattered(const csr *a, int64_t row_bytes)
+{
+    enum { SAMPLES = 32 };
+    if (a->cols * row_bytes <= NEAR_BYTES || a->entries < 64 * SAMPLES || a->rows < 2)
+        return false;
+    int far = 0;
+    for (int sample = 0; sample < SAMPLES; sample++) {
+        const int64_t i = share_of(a->rows - 1, sample, SAMPLES).begin;
+        const range row = row_range(a, i), next = row_range(a, i + 1);
+        const int64_t k = sample % max_of(1, min_of(row.end - row.begin, next.end - next.begin));
+        far += row.begin + k < row.end && next.begin + k < next.end &&
+               llabs(column_at(a, row.begin + k) - column_at(a, next.begin + k)) > 16;
+    }
+    return FAR_SAMPLES <= far;
+}

@@ -1,0 +1,35 @@
+/* Sampled products on a GPU, in one launch with no plan. */
+#include "ops/sddmm.h"
+
+#include "gpu/gpu.h"
+#include "gpu/spmm_pack.h"
+
+enum { WIDE_PIECES = 8 };
+
+/* A copy by rows costs about as much as reading each row in place twice from whole sectors. */
+static plait_status pack_if_reused(plait_queue *q, plait_view *v, int64_t entries)
+{
+    if (v->cols <= 1 || v->col_stride == 1 || !takes(q, "packed", v->cols >= 4 && entries >= 2 * v->rows))
+        return PLAIT_OK;
+    chose(q, "packed", "the dot products are not contiguous");
+    return copy_by_rows(q, v);
+}
+
+plait_status gpu_sddmm(plait_queue *q, const sddmm_problem *p)
+{
+    const csr *a = &p->pattern;
+    plait_view left = p->left, right = p->right;
+    chose(q, "dots", "the operands are read in place");
+    TRY(pack_if_reused(q, &left, a->entries));
+    TRY(pack_if_reused(q, &right, a->entries));
+    const bool packed = has_packed_rows(&left) && has_packed_rows(&right);
+    const int64_t pieces = packed ? left.cols / pack_length(a->type) : left.cols;
+    const int lanes = right.col_stride != 1 || pieces < 3 ? 1 : pieces < WIDE_PIECES ? 4 : 8;
+    const int flags = (left.flags & PLAIT_CONJUGATED ? 1 : 0) | (right.flags & PLAIT_CONJUGATED ? 2 : 0) |
+                      (p->conjugated ? 4 : 0);
+    return gpu_launch(q, GPU_KERNEL("sddmm", "sample", a->type, a->wide, packed, lanes),
+                      BLOCKS(divide_up(a->entries, 256), 256), a->rows, a->entries, a->base, a->offsets,
+                      a->columns, p->sources, p->takes, p->values, flags, left.cols, p->alpha, left.data,
+                      left.row_stride, left.col_stride, right.data, right.row_stride, right.col_stride,
+                      p->beta);
+}

@@ -1,0 +1,28 @@
+/* c = alpha a b + beta c for a sparse a, checked and normalised. */
+#ifndef OPS_SPMM_H
+#define OPS_SPMM_H
+
+#include "core/matrix.h"
+
+/* The product of any checked operands, on any device. */
+plait_status spmm(plait_queue *q, factor alpha, operand a, const plait_view *b, factor beta,
+                  const plait_view *c);
+
+/* Nothing is empty, a has entries, and alpha is not known to be zero. */
+typedef struct spmm_problem {
+    csr a;
+    bool conjugate_a;
+    /* The operand that `a` came from, less its conjugation. Plans about a's structure are kept under it. */
+    operand source;
+    factor alpha, beta;
+    plait_view b, c; /* b may be conjugated. */
+} spmm_problem;
+
+/* If c has no data, it only makes its plans and takes its workspace. */
+plait_status cpu_spmm(plait_queue *q, const spmm_problem *p);
+
+plait_status gpu_spmm(plait_queue *q, const spmm_problem *p);
+plait_status gpu_analyse_spmm(plait_queue *q, const spmm_problem *p);
+bool gpu_spmm_is_analysed(operand source, int64_t columns);
+
+#endif
