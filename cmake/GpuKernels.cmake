@@ -16,7 +16,7 @@ function(embed_kernel_files output)
 endfunction()
 
 file(GLOB gpu_kernel_files CONFIGURE_DEPENDS gpu/kernels/*.cl gpu/kernels/*.h
-     core/arithmetic.h core/index_array.h core/recipe.h core/takes.h core/view_rules.h)
+     core/arithmetic.h core/pivot.h core/index_array.h core/recipe.h core/takes.h core/view_rules.h)
 embed_kernel_files(${CMAKE_CURRENT_BINARY_DIR}/kernel_files.c ${gpu_kernel_files})
 add_library(gpu_kernels OBJECT ${CMAKE_CURRENT_BINARY_DIR}/kernel_files.c)
 target_link_libraries(gpu_kernels PRIVATE plait_internal)

@@ -24,6 +24,7 @@
 #define PLAIT_H
 
 #include "plait/convert.h"
+#include "plait/factor.h"
 #include "plait/io.h"
 #include "plait/level1.h"
 #include "plait/level3.h"
@@ -31,6 +32,7 @@
 #include "plait/solve.h"
 #include "plait/sparse.h"
 #include "plait/spgemm.h"
+#include "plait/spmm.h"
 #include "plait/spmv.h"
 #include "plait/status.h"
 #include "plait/view.h"

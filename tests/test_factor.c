@@ -1,0 +1,386 @@
+/* ILU(0) and IC(0). The oracle multiplies the factors, which must give back the matrix on its pattern. */
+#include <pthread.h>
+#include <string.h>
+
+#include "support/data.h"
+#include "support/graph.h"
+#include "support/solving.h"
+
+#define LIST(...) ((const number[]){__VA_ARGS__})
+
+/* Element (i, j) of sorted triplets, or zero. */
+static number element_of(triplets t, int64_t i, int64_t j)
+{
+    int64_t low = 0;
+    for (int64_t high = t.count; low < high;) {
+        const triplet e = t.at[(low + high) / 2];
+        if (e.row < i || (e.row == i && e.col < j))
+            low = (low + high) / 2 + 1;
+        else
+            high = (low + high) / 2;
+    }
+    return low < t.count && t.at[low].row == i && t.at[low].col == j ? t.at[low].value : 0;
+}
+
+static void assert_factors(triplets f, triplets given, bool cholesky)
+{
+    const triplets a = triplets_merged(cholesky ? triplets_viewed(given, PLAIT_LOWER) : given);
+    assert_int_equal(f.count, a.count);
+    for (int64_t k = 0, start = 0; k < a.count; k++) {
+        const int64_t i = a.at[k].row, j = a.at[k].col;
+        assert_true(f.at[k].row == i && f.at[k].col == j);
+        start = a.at[start].row == i ? start : k;
+        number sum = 0;
+        double size = magnitude(a.at[k].value);
+        int64_t p = start;
+        for (; p < a.count && f.at[p].row == i && f.at[p].col <= (i < j ? i : j); p++) {
+            const number left = f.at[p].col == i && !cholesky ? 1 : f.at[p].value;
+            const number right =
+                cholesky ? conj(element_of(f, j, f.at[p].col)) : element_of(f, f.at[p].col, j);
+            sum += left * right;
+            size += magnitude(left) * magnitude(right);
+        }
+        /* A duplicate's parts may be larger than their sum, but are about 1 at most. */
+        const number wanted = cholesky && i == j ? creal(a.at[k].value) : a.at[k].value;
+        if (!is_close(a.type, sum, wanted, rounding_bound(a.type, p - start + 8, size + 1)))
+            fail_test("the product has %g%+gi at (%" PRId64 ", %" PRId64 "), not %g%+gi", creal(sum),
+                      cimag(sum), i, j, creal(wanted), cimag(wanted));
+    }
+}
+
+/* With a positive diagonal that dominates the matrix and the mirror images of its triangles. */
+static triplets definite(triplets t)
+{
+    triplets d = triplets_empty(t.type, t.rows, t.cols);
+    double *sums = host_array(t.rows, sizeof *sums);
+    for (int64_t k = 0; k < t.count; k++)
+        if (t.at[k].row != t.at[k].col) {
+            triplets_add(&d, t.at[k].row, t.at[k].col, t.at[k].value);
+            sums[t.at[k].row] += magnitude(t.at[k].value);
+            sums[t.at[k].col] += magnitude(t.at[k].value);
+        }
+    for (int64_t i = 0; i < t.rows; i++)
+        triplets_add(&d, i, i, floor(sums[i]) + 2);
+    return triplets_merged(d);
+}
+
+static plait_sparse *new_factor(plait_sparse_view a, bool cholesky, const plait_pivoting *pivoting)
+{
+    plait_sparse *f;
+    assert_ok((cholesky ? plait_ic0 : plait_ilu0)(queue, &f, a, pivoting));
+    return keep_matrix(f);
+}
+
+/* Where kernels compile slowly, the type follows the index width. */
+static plait_type factored_type(int turn, bool wide)
+{
+    return all_types[is_emulated_gpu() ? 1 + wide : turn % 4];
+}
+
+DEFINE_TEST(every_format_and_view_factors)
+{
+    for (int turn = 0; turn < COUNT(all_storings) * COUNT(all_view_flags);
+         turn += is_emulated_gpu() ? 5 : 1) {
+        const storing s = all_storings[turn / COUNT(all_view_flags)];
+        const uint32_t flags = all_view_flags[turn % COUNT(all_view_flags)];
+        const plait_type type = factored_type(turn + turn / COUNT(all_view_flags), s.wide_indices);
+        describe_case("%c, turn %d", type_letter(type), turn);
+        const triplets t = definite(triplets_random(type, 30, 30, 6, random_below(PATTERN_KINDS)));
+        const sparse a = sparse_store(turn % 3 ? t : triplets_jumbled(t), s);
+        const triplets viewed = triplets_viewed(a.model, flags);
+        const bool is_upper = (flags & (PLAIT_DIAGONAL | PLAIT_SYMMETRIC | PLAIT_HERMITIAN)) == PLAIT_UPPER;
+        for (int cholesky = 0; cholesky < (is_upper || flags & PLAIT_UNIT ? 1 : 2); cholesky++)
+            assert_factors(triplets_download(new_factor(sparse_view(a, flags), cholesky, NULL)), viewed,
+                           cholesky);
+        free_fixtures(0);
+    }
+}
+
+/* Full rows and columns, first, in the middle and last, in a tridiagonal matrix. */
+static triplets arrow(plait_type type, int64_t n)
+{
+    triplets t = triplets_empty(type, n, n);
+    for (int64_t i = 1; i < n; i++)
+        for (int k = 0; k < 4; k++) {
+            const int64_t j = (const int64_t[]){i - 1, 0, n / 2, n - 1}[k];
+            triplets_add(&t, i, j, random_number(type));
+            triplets_add(&t, j, i, random_number(type));
+        }
+    return t;
+}
+
+static triplets grid(plait_type type, int64_t side)
+{
+    triplets t = triplets_empty(type, side * side, side * side);
+    for (int64_t i = 0; i < t.rows; i++)
+        for (int k = 0; k < 9; k++) {
+            const int64_t x = i % side + k % 3 - 1, y = i / side + k / 3 - 1;
+            if (x >= 0 && x < side && y >= 0 && y < side)
+                triplets_add(&t, i, y * side + x, random_number(type));
+        }
+    return t;
+}
+
+static triplets shaped(plait_type type, int shape)
+{
+    if (shape < PATTERN_KINDS)
+        return triplets_random(type, 240, 240, 9, shape);
+    if (shape == PATTERN_KINDS)
+        return triplets_random(type, 150, 150, 100, SCATTERED);
+    return shape == PATTERN_KINDS + 1 ? arrow(type, 400) : grid(type, is_emulated_gpu() ? 20 : 110);
+}
+
+/* In place, IC(0) leaves the upper triangle alone. Both ways give the same bits. */
+static void check_both_ways(triplets t, storing s, bool cholesky)
+{
+    const sparse a = sparse_store(t, s);
+    const triplets f = triplets_download(new_factor(plait_whole(a.handle), cholesky, NULL));
+    assert_factors(f, t, cholesky);
+    assert_ok(plait_analyse(queue, plait_lower(a.handle), PLAIT_FOR_SPSV));
+    assert_ok((cholesky ? plait_ic0_in_place : plait_ilu0_in_place)(queue, a.handle, NULL));
+    const triplets own = triplets_download(a.handle);
+    for (int64_t k = 0, next = 0; k < t.count; k++)
+        assert_true(
+            own.at[k].value ==
+            (cholesky && t.at[k].col > t.at[k].row ? rounded_to(t.type, t.at[k].value) : f.at[next++].value));
+}
+
+DEFINE_TEST(every_method_factors)
+{
+    for (method_walk w = {0}; next_method(&w);)
+        for (int turn = 0; turn < 2 * (PATTERN_KINDS + 3); turn++) {
+            if (w.done > 1 && (turn / 2 + turn + w.done) % 2)
+                continue;
+            const bool wide = random_below(2);
+            const plait_type type = factored_type((int)random_below(4), wide);
+            describe_case("%c, turn %d, wide %d", type_letter(type), turn, wide);
+            check_both_ways(
+                definite(shaped(type, turn / 2)),
+                (storing){.base = (int)random_below(2), .wide_offsets = wide, .wide_indices = wide},
+                turn % 2);
+            free_fixtures(0);
+        }
+}
+
+DEFINE_TEST(real_patterns_factor)
+{
+    const data_index index = read_index("matrices");
+    for (int file = 0; file < index.files; file++) {
+        const char *name = index_cell(index, file, "file");
+        if (!strstr(name, "add20") &&
+            (is_emulated_gpu() || !(strstr(name, "mhd1280b") || strstr(name, "rajat01"))))
+            continue;
+        const triplets t = definite(real_matrix(index, file));
+        check_both_ways(t, (storing){0}, false);
+        check_both_ways(t, (storing){0}, true);
+    }
+}
+
+DEFINE_TEST(refactoring_refreshes_the_solves)
+{
+    for (int cholesky = 0; cholesky < 2; cholesky++) {
+        const sparse a =
+            sparse_store(definite(grid(PLAIT_DOUBLE, 12)), (storing){.format = PLAIT_FORMAT_CSC * cholesky});
+        plait_sparse *f = new_factor(plait_whole(a.handle), cholesky, NULL);
+        assert_ok(plait_optimize(queue, plait_lower(f), PLAIT_FOR_SPSV, 1000));
+        const int64_t plan_bytes = plait_sparse_plan_bytes(f);
+        for (int64_t k = 0; k < a.model.count; k++)
+            a.model.at[k].value *= a.model.at[k].row == a.model.at[k].col ? 4 : -1;
+        sparse_upload(a);
+        assert_ok(plait_refactor(queue, f, plait_whole(a.handle), NULL));
+        const triplets now = triplets_download(f);
+        assert_factors(now, a.model, cholesky);
+        const dense b = dense_random(PLAIT_DOUBLE, 144, 1, BY_COLUMNS),
+                    x = dense_random(PLAIT_DOUBLE, 144, 1, BY_COLUMNS);
+        assert_ok(plait_spsv(queue, plait_real(1), plait_lower(f), b.view, x.view));
+        assert_solves(triplets_viewed(now, PLAIT_LOWER), 1, b, x);
+        assert_int_equal(plait_sparse_plan_bytes(f), plan_bytes);
+    }
+}
+
+DEFINE_TEST(refactoring_is_captured)
+{
+    const sparse a = sparse_store(definite(grid(PLAIT_DOUBLE, 20)), (storing){0});
+    const plait_pivoting pivoting = {.breakdown = result_place(PLAIT_ON_DEVICE, PLAIT_INT32)};
+    plait_sparse *f = new_factor(plait_whole(a.handle), true, NULL);
+    begin_capture();
+    assert_ok(plait_refactor(queue, f, plait_whole(a.handle), &pivoting));
+    const graph g = end_capture();
+    for (int run = 0; run < 2; run++) {
+        for (int64_t k = 0; k < a.model.count; k++)
+            a.model.at[k].value *= 2;
+        sparse_upload(a);
+        replay(g);
+        assert_factors(triplets_download(f), a.model, true);
+        assert_true(result_in(pivoting.breakdown) == -1);
+    }
+    destroy_graph(g);
+}
+
+/* ---- Pivots ---- */
+
+/* `copies` of t break down first in this row, however that is reported. */
+static void check_breakdown(triplets t, bool cholesky, int64_t row, const char *words)
+{
+    for (int64_t copies = 1; copies < 1000; copies *= 300) {
+        const sparse a = sparse_store(triplets_repeated(t, copies), (storing){.base = 1});
+        plait_sparse *f = a.handle;
+        assert_refused((cholesky ? plait_ic0 : plait_ilu0)(queue, &f, plait_whole(a.handle), NULL),
+                       PLAIT_SINGULAR, words);
+        assert_null(f);
+        for (int way = 0; way < 4; way++) {
+            const plait_pivoting pivoting = {.breakdown =
+                                                 result_place(way % 2 ? PLAIT_ON_HOST : PLAIT_ON_DEVICE,
+                                                              way / 2 ? PLAIT_INT32 : PLAIT_INT64)};
+            if (way < 3)
+                new_factor(plait_whole(a.handle), cholesky, &pivoting);
+            else
+                assert_ok((cholesky ? plait_ic0_in_place : plait_ilu0_in_place)(queue, a.handle, &pivoting));
+            assert_true(result_in(pivoting.breakdown) == (double)row);
+        }
+    }
+}
+
+DEFINE_TEST(a_breakdown_names_its_row)
+{
+    for (int cholesky = 0; cholesky < 2; cholesky++) {
+        check_breakdown(triplets_of(PLAIT_DOUBLE, 2, 2, LIST(2, 0, 1, 0)), cholesky, 1, "row 1");
+        check_breakdown(triplets_of(PLAIT_DOUBLE, 3, 3, LIST(1, 1, 0, 1, 1, 1, 0, 1, 5)), cholesky, 1,
+                        "row 1");
+        check_breakdown(triplets_of(PLAIT_DOUBLE, 3, 3, LIST(0, 0, 0, 1, 0, 1, 1, 1, 1)), cholesky, 0,
+                        "row 0");
+        check_breakdown(triplets_empty(PLAIT_DOUBLE, 2, 2), cholesky, 0, "row 0");
+    }
+    check_breakdown(triplets_of(PLAIT_DOUBLE, 2, 2, LIST(1, 2, 2, 1)), true, 1, "row 1 is not positive");
+}
+
+static void check_values(triplets t, bool cholesky, plait_pivoting pivoting, const number *expected)
+{
+    const sparse a =
+        sparse_store(triplets_repeated(t, 200), (storing){.wide_offsets = t.type == PLAIT_COMPLEX_FLOAT,
+                                                          .wide_indices = t.type == PLAIT_COMPLEX_FLOAT});
+    pivoting.breakdown = result_place(PLAIT_ON_DEVICE, PLAIT_INT64);
+    const triplets f = triplets_download(new_factor(plait_whole(a.handle), cholesky, &pivoting));
+    assert_true(result_in(pivoting.breakdown) == -1);
+    for (int64_t k = 0; k < f.count; k++) {
+        const number wanted = expected[k % (f.count / 200)];
+        assert_true(is_close(t.type, f.at[k].value, wanted, rounding_bound(t.type, 4, magnitude(wanted))));
+    }
+}
+
+DEFINE_TEST(tiny_pivots_are_replaced_on_request)
+{
+    for (plait_location place = PLAIT_BY_VALUE; place <= PLAIT_ON_DEVICE; place++) {
+        const plait_pivoting p = {.tolerance = scalar_at(place, PLAIT_DOUBLE, 0.5),
+                                  .replacement = scalar_at(place, PLAIT_DOUBLE, 4)};
+        check_values(triplets_of(PLAIT_DOUBLE, 2, 2, LIST(-0.5, 2, 8, 4)), false, p, LIST(4, 2, 2, 4));
+        check_values(triplets_of(PLAIT_DOUBLE, 2, 2, LIST(1, 2, 2, 1)), false, p, LIST(1, 2, 2, -3));
+        check_values(triplets_of(PLAIT_DOUBLE, 2, 2, LIST(1, 2, 2, 1)), true, p, LIST(1, 2, 2));
+    }
+    check_values(triplets_of(PLAIT_COMPLEX_FLOAT, 2, 2, LIST(3 + 4 * I, 0, 0, 4 + 4 * I)), false,
+                 (plait_pivoting){.tolerance = plait_real(5.5), .replacement = plait_complex(0, 9)},
+                 LIST(9 * I, 4 + 4 * I));
+}
+
+DEFINE_TEST(a_shift_scales_the_diagonal)
+{
+    const triplets t = triplets_of(PLAIT_DOUBLE, 2, 2, LIST(1, 8, 8, 5));
+    check_values(t, false, (plait_pivoting){.shift = 3}, LIST(4, 8, 2, 4));
+    check_values(t, true, (plait_pivoting){.shift = 3}, LIST(2, 4, 2));
+}
+
+DEFINE_TEST(extreme_values_flow_through)
+{
+    double all_ones;
+    memset(&all_ones, 0xff, sizeof all_ones);
+    const plait_pivoting none = {0};
+    check_values(triplets_of(PLAIT_DOUBLE, 2, 2, LIST(1, all_ones, 1, 1)), false, none, LIST(1, NAN, 1, NAN));
+    check_values(triplets_of(PLAIT_DOUBLE, 2, 2, LIST(1e-310, 0, 1e-310, 1)), false, none,
+                 LIST(1e-310, 1, 1));
+    check_values(triplets_of(PLAIT_COMPLEX_FLOAT, 2, 2, LIST(1e30 + 1e30 * I, 0, 1e30, 1)), false, none,
+                 LIST(1e30 + 1e30 * I, 0.5 - 0.5 * I, 1));
+    check_breakdown(triplets_of(PLAIT_DOUBLE, 2, 2, LIST(1, 0, all_ones, 1)), true, 1, "row 1");
+}
+
+DEFINE_TEST(an_empty_matrix_factors)
+{
+    const sparse a = sparse_store(triplets_empty(PLAIT_DOUBLE, 0, 0), (storing){0});
+    const plait_pivoting pivoting = {.breakdown = result_place(PLAIT_ON_DEVICE, PLAIT_INT32)};
+    assert_ok(plait_refactor(queue, new_factor(plait_whole(a.handle), true, &pivoting), plait_whole(a.handle),
+                             NULL));
+    assert_true(result_in(pivoting.breakdown) == -1);
+    assert_ok(plait_ilu0_in_place(queue, a.handle, NULL));
+}
+
+typedef struct rival {
+    pthread_t thread;
+    plait_sparse *a, *f;
+    plait_status status;
+} rival;
+
+static void *factor_repeatedly(void *context)
+{
+    rival *r = context;
+    plait_queue *q = NULL;
+    r->status = plait_queue_create(&q, plait_queue_device(queue)->name);
+    for (int run = 0; run < 10 && r->status == PLAIT_OK; run++)
+        r->status = run == 0 ? plait_ic0(q, &r->f, plait_whole(r->a), NULL)
+                             : plait_refactor(q, r->f, plait_whole(r->a), NULL);
+    plait_queue_destroy(q);
+    return NULL;
+}
+
+DEFINE_TEST(two_queues_factor_at_once)
+{
+    const sparse a = sparse_store(definite(grid(PLAIT_DOUBLE, is_emulated_gpu() ? 12 : 100)), (storing){0});
+    rival rivals[2] = {{.a = a.handle}, {.a = a.handle}};
+    for (int r = 0; r < 2; r++)
+        assert_int_equal(pthread_create(&rivals[r].thread, NULL, factor_repeatedly, &rivals[r]), 0);
+    for (int r = 0; r < 2; r++)
+        pthread_join(rivals[r].thread, NULL);
+    for (int r = 0; r < 2; r++) {
+        assert_ok(rivals[r].status);
+        assert_factors(triplets_download(keep_matrix(rivals[r].f)), a.model, true);
+    }
+}
+
+DEFINE_TEST(bad_operands_are_refused)
+{
+    const triplets t = definite(grid(PLAIT_DOUBLE, 3));
+    plait_sparse *a = sparse_store(t, (storing){0}).handle, *f = new_factor(plait_whole(a), false, NULL),
+                 *none;
+    plait_sparse *wide = sparse_store(triplets_empty(PLAIT_DOUBLE, 2, 3), (storing){0}).handle;
+    assert_refused(plait_ilu0(queue, &none, plait_whole(wide), NULL), PLAIT_BAD_SHAPE, "2 x 3");
+    assert_refused(plait_ic0(queue, &none, plait_upper(a), NULL), PLAIT_BAD_ARGUMENT, "upper");
+    assert_refused(plait_ic0(queue, NULL, plait_whole(a), NULL), PLAIT_BAD_ARGUMENT, "f is null");
+    assert_refused(plait_ilu0_in_place(queue, a, &(plait_pivoting){.tolerance = plait_real(-1)}),
+                   PLAIT_BAD_ARGUMENT, "tolerance is -1");
+    assert_refused(plait_ilu0_in_place(queue, sparse_store(triplets_jumbled(t), (storing){0}).handle, NULL),
+                   PLAIT_BAD_STRUCTURE, "unsorted");
+    assert_refused(
+        plait_ic0_in_place(queue, sparse_store(t, (storing){.format = PLAIT_FORMAT_CSC}).handle, NULL),
+        PLAIT_UNSUPPORTED, "not CSR");
+    assert_refused(plait_refactor(queue, a, plait_whole(f), NULL), PLAIT_BAD_ARGUMENT, "not made by");
+    assert_refused(plait_refactor(queue, f, plait_lower(a), NULL), PLAIT_BAD_SHAPE, "29 entries");
+    assert_refused(plait_refactor(queue, f, plait_whole(f), NULL), PLAIT_OVERLAP, "f");
+    assert_factors(triplets_download(f), triplets_download(a), false);
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(every_format_and_view_factors),
+        TEST(every_method_factors),
+        TEST(real_patterns_factor),
+        TEST(refactoring_refreshes_the_solves),
+        TEST(refactoring_is_captured),
+        TEST(a_breakdown_names_its_row),
+        TEST(tiny_pivots_are_replaced_on_request),
+        TEST(a_shift_scales_the_diagonal),
+        TEST(extreme_values_flow_through),
+        TEST(an_empty_matrix_factors),
+        TEST(two_queues_factor_at_once),
+        TEST(bad_operands_are_refused),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}
