@@ -18,39 +18,64 @@ enum {
 
 /* ---- Tiles ---- */
 
-ALWAYS_INLINE void sum_tile(int vecs, int reals, const gemm_panels *a, const gemm_panels *b, int cols,
-                            int64_t depth, scalar *out)
+typedef struct tile_state {
+    vec sums[TILE_REALS][TILE_VECS];
+    const scalar *column; /* Of a. */
+    const real *row;      /* Of b. */
+    int64_t lane[TILE_REALS], a_step, b_step;
+} tile_state;
+
+/* A missing last column repeats the one before. */
+ALWAYS_INLINE void start_tile(tile_state *s, int reals, const gemm_panels *a, const gemm_panels *b, int cols)
 {
-    vec sums[TILE_REALS][TILE_VECS] = {0};
-    int64_t lane[TILE_REALS]; /* A missing last column repeats the one before. */
+    *s = (tile_state){.column = a->data,
+                      .row = b->data,
+                      .a_step = a->depth_step,
+                      .b_step = b->depth_step * REALS_PER_SCALAR};
 #pragma GCC unroll 6
     for (int j = 0; j < reals; j++)
-        lane[j] =
+        s->lane[j] =
             IS_COMPLEX ? j / 2 * 2 * b->lane_step + j % 2 : (j + 1 < reals ? j : cols - 1) * b->lane_step;
-    const scalar *column = a->data;
-    const real *row = b->data;
-    const int64_t a_step = a->depth_step, b_step = b->depth_step * REALS_PER_SCALAR;
-    for (int64_t k = 0; k < depth; k++, column += a_step, row += b_step) {
+}
+
+ALWAYS_INLINE void add_outer_products(tile_state *s, int vecs, int reals, int64_t count)
+{
+#pragma GCC unroll 1
+    for (; count > 0; count--, s->column += s->a_step, s->row += s->b_step) {
         vec x[TILE_VECS];
 #pragma GCC unroll 4
         for (int v = 0; v < vecs; v++)
-            x[v] = vec_load(column + v * LANES);
+            x[v] = vec_load(s->column + v * LANES);
 #pragma GCC unroll 6
         for (int j = 0; j < reals; j++)
 #pragma GCC unroll 4
             for (int v = 0; v < vecs; v++)
-                sums[j][v] += x[v] * row[lane[j]];
+                s->sums[j][v] += x[v] * s->row[s->lane[j]];
     }
-    /* conj(a) b = conj(a conj(b)) */
-    const real sign = a->conjugated == b->conjugated ? 1 : -1;
-    const vec flip = vec_of(make_scalar(1, a->conjugated ? -1 : 1));
+}
+
+/* Vector v of column j. conj(a) b = conj(a conj(b)). */
+ALWAYS_INLINE vec tile_result(const tile_state *s, const gemm_panels *a, const gemm_panels *b, int j, int v)
+{
+    if (!IS_COMPLEX)
+        return s->sums[j][v];
+    const vec by_imag = vec_times_i(s->sums[j * REALS_PER_SCALAR + IS_COMPLEX][v]);
+    return vec_of(make_scalar(1, a->conjugated ? -1 : 1)) *
+           (s->sums[j * REALS_PER_SCALAR][v] + (real)(a->conjugated == b->conjugated ? 1 : -1) * by_imag);
+}
+
+ALWAYS_INLINE void sum_tile(int vecs, int reals, const gemm_panels *a, const gemm_panels *b, int cols,
+                            int64_t depth, scalar *out)
+{
+    const gemm_panels x = *a, y = *b;
+    tile_state s;
+    start_tile(&s, reals, a, b, cols);
+    add_outer_products(&s, vecs, reals, depth);
 #pragma GCC unroll 6
-    for (int j = 0; j < reals; j += REALS_PER_SCALAR)
+    for (int j = 0; j < reals / REALS_PER_SCALAR; j++)
 #pragma GCC unroll 4
         for (int v = 0; v < vecs; v++)
-            vec_store(out + j / REALS_PER_SCALAR * TILE_ROWS + v * LANES,
-                      IS_COMPLEX ? flip * (sums[j][v] + sign * vec_times_i(sums[j + IS_COMPLEX][v]))
-                                 : sums[j][v]);
+            vec_store(out + j * TILE_ROWS + v * LANES, tile_result(&s, &x, &y, j, v));
 }
 
 ALWAYS_INLINE void sum_tile_of_height(int vecs, const gemm_panels *a, const gemm_panels *b, int cols,
@@ -112,31 +137,49 @@ static void update(const gemm_target *t, range rows, range cols, const scalar *s
     }
 }
 
-/* The common case of `update`: a tile of full height, adjacent rows and real factors. */
-static inline void update_whole(real alpha, const scalar *sums, real beta, scalar *c, int64_t step, int cols)
+typedef struct plain_target {
+    real alpha, beta;
+    scalar *c;
+    int64_t c_step;
+} plain_target;
+
+/* The common case: a full tile with adjacent rows and real factors. A burst of prefetches would stall, so c
+ * is fetched a line at a time during the sum. */
+__attribute__((noinline)) static void update_whole(const plain_target *w, const gemm_panels *a,
+                                                   const gemm_panels *b, int64_t depth)
 {
-    for (int j = 0; j < cols; j++, c += step, sums += TILE_ROWS)
+    enum { RUN = 8, LINE = CACHE_LINE / sizeof(scalar), LINES = TILE_ROWS / LINE + 1 };
+    tile_state s;
+    start_tile(&s, TILE_REALS, a, b, TILE_COLS);
+    for (unsigned line = 0; line < LINES * TILE_COLS && depth >= RUN; depth -= RUN, line++) {
+        __builtin_prefetch(w->c + line / LINES * w->c_step + line % LINES * LINE, 1, 2);
+        add_outer_products(&s, TILE_VECS, TILE_REALS, RUN);
+    }
+    add_outer_products(&s, TILE_VECS, TILE_REALS, depth);
+    const plain_target to = *w;
+    const gemm_panels x = *a, y = *b;
+#pragma GCC unroll 6
+    for (int j = 0; j < TILE_COLS; j++)
 #pragma GCC unroll 4
-        for (int i = 0; i < TILE_ROWS; i += LANES) {
-            const vec s = alpha * vec_load(sums + i);
-            vec_store(c + i, beta == 0 ? s : s + beta * vec_load(c + i));
+        for (int v = 0; v < TILE_VECS; v++) {
+            scalar *c = to.c + j * to.c_step + v * LANES;
+            const vec sum = to.alpha * tile_result(&s, &x, &y, j, v);
+            vec_store(c, to.beta == 0 ? sum : sum + to.beta * vec_load(c));
         }
 }
 
-static inline void prefetch_tile(const scalar *c, int64_t step, int cols)
+static inline void update_edge(const plain_target *w, scalar *c, const scalar *sums, int rows, int cols)
 {
-    for (int j = 0; j < cols; j++, c += step) {
-        for (size_t byte = 0; byte < TILE_ROWS * sizeof(scalar); byte += CACHE_LINE)
-            __builtin_prefetch((const char *)c + byte, 1, 2);
-        __builtin_prefetch(c + TILE_ROWS - 1, 1, 2);
-    }
+    const scalar alpha = make_scalar(w->alpha, 0), beta = make_scalar(w->beta, 0);
+    for (int j = 0; j < cols; j++)
+        update_run(alpha, sums + j * TILE_ROWS, beta, c + j * w->c_step, rows);
 }
 
 static void multiply(const gemm_target *t, const gemm_panels *a, const gemm_panels *b, int64_t depth)
 {
     _Alignas(VEC_BYTES) scalar sums[TILE_ROWS * TILE_COLS];
     const bool plain = t->c.row_stride == 1 && t->alpha.im == 0 && t->beta.im == 0;
-    const int64_t step = t->c.col_stride;
+    plain_target w = {(real)t->alpha.re, (real)t->beta.re, NULL, t->c.col_stride};
     gemm_panels x = *a, y = *b;
     for (int64_t j = 0; j < t->c.cols; j += TILE_COLS) {
         const int cols = (int)min_of(TILE_COLS, t->c.cols - j);
@@ -146,14 +189,15 @@ static void multiply(const gemm_target *t, const gemm_panels *a, const gemm_pane
             const bool all_below = t->below + i >= j + cols, all_above = t->below + i + rows <= j;
             if (t->c.flags & (all_below ? PLAIT_UPPER : all_above ? PLAIT_LOWER : 0))
                 continue;
-            const bool whole = plain && rows == TILE_ROWS && (!t->c.flags || all_below || all_above);
-            scalar *c = (scalar *)t->c.data + i * t->c.row_stride + j * step;
-            if (rows == TILE_ROWS && t->c.row_stride == 1)
-                prefetch_tile(c, step, cols);
             x.data = (const scalar *)a->data + i / TILE_ROWS * a->panel_step;
+            if (plain && rows == TILE_ROWS && cols == TILE_COLS && (!t->c.flags || all_below || all_above)) {
+                w.c = (scalar *)t->c.data + i + j * w.c_step;
+                update_whole(&w, &x, &y, depth);
+                continue;
+            }
             tile(&x, &y, rows, cols, depth, sums);
-            if (whole)
-                update_whole((real)t->alpha.re, sums, (real)t->beta.re, c, step, cols);
+            if (plain && !t->c.flags)
+                update_edge(&w, (scalar *)t->c.data + i + j * w.c_step, sums, rows, cols);
             else
                 update(t, (range){i, i + rows}, (range){j, j + cols}, sums, TILE_ROWS);
         }
