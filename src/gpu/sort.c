@@ -1,6 +1,4 @@
 /* From the lowest digit to the highest. No block waits for another, so it runs on every device. */
-#include <stdlib.h>
-
 #include "gpu/indices.h"
 #include "gpu/sort.h"
 
@@ -39,8 +37,6 @@ static plait_status plan_sort(plait_queue *q, const sorting *s, sort_job *j)
     const bool fills_device = s->count >= (int64_t)facts->units * DIGITS * LONG_ITEMS;
     j->items = fills_device && facts->shared_bytes >= LONG_TILE_BYTES && !facts->emulated_warps ? LONG_ITEMS
                                                                                                 : SHORT_ITEMS;
-    if (getenv("X_ITEMS"))
-        j->items = atoi(getenv("X_ITEMS"));
     j->tiles = divide_up(s->count, j->items * DIGITS);
     TRY(scratch(q, &j->table, j->tiles * DIGITS, index_size(s->wide)));
     return j->tiles > FEW_TILES ? scratch(q, &j->totals, DIGITS, index_size(s->wide)) : PLAIT_OK;
