@@ -3,6 +3,7 @@
  *
  * "scatter" sends entries straight to their columns. When that would miss the cache at every entry, "buckets"
  * first sends them to a few hundred ranges of columns, and then sorts each range within the cache. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "cpu/kernels/indices.h"
@@ -15,9 +16,9 @@ KERNEL_VARIANTS(regroup_kernels, ANY_TYPE, BY_INDEX, BY_ISA);
 
 enum {
     GRAIN = 1 << 13,   /* Entries that repay a thread over the four passes. */
-    CHUNK = 1 << 10,   /* Entries whose rows are spelled out at a time. */
+    CHUNK = 1 << 11,   /* Entries whose rows are spelled out at a time. */
     MAX_BUCKETS = 512, /* Their open lines stay in the second-level cache. */
-    CACHED_BYTES = 1 << 20
+    CACHED_BYTES = 8 << 20
 };
 
 typedef struct part_state {
@@ -34,6 +35,7 @@ typedef struct job {
     const index_kernels *index_kernels;
     int64_t size; /* Of an index. */
     int parts, shift;
+ bool uncached;
     int64_t group_count;
     char *ends; /* Where each group ends, once its cursors are placed. */
     entry_arrays to;
@@ -47,7 +49,7 @@ static char *at(const void *array, int64_t i, int64_t size)
 
 static groups groups_of(const job *j, int part)
 {
-    return (groups){j->part[part].cursors, j->r->a.base + j->part[part].span.begin, j->shift};
+    return (groups){j->part[part].cursors, j->r->a.base + j->part[part].span.begin, j->shift, j->uncached};
 }
 
 static void find_span(void *context, int part, int parts)
@@ -161,7 +163,7 @@ static void sort_buckets(void *context, int part, int parts)
         const int64_t start = read_index(bucket_offsets(j), b),
                       count = read_index(bucket_offsets(j), b + 1) - start;
         const int64_t first = b << j->shift, width = min_of((int64_t)1 << j->shift, r->a.cols - first);
-        const groups columns = {at(r->offsets, first + 1, j->size), first + r->a.base, 0};
+        const groups columns = {at(r->offsets, first + 1, j->size), first + r->a.base, 0, false};
         const entry_arrays from = {at(j->to.keys, start, j->size), p->buffer, at(p->buffer, count, j->size)};
         memset(columns.cursors, 0, (size_t)(width * j->size));
         j->kernels->count(from.keys, count, columns);
@@ -178,7 +180,7 @@ static plait_status by_buckets(plait_queue *q, job *j)
 {
     const regrouping *r = j->r;
     int64_t offsets[MAX_BUCKETS + 1] = {0};
-    for (j->shift = 1; (r->a.cols - 1) >> j->shift >= MAX_BUCKETS;)
+    for (j->shift = 1; (r->a.cols - 1) >> j->shift >= (getenv("X_B") ? atoi(getenv("X_B")) : MAX_BUCKETS);)
         j->shift++;
     j->group_count = ((r->a.cols - 1) >> j->shift) + 1;
     j->ends = at(offsets, 1, j->size);
@@ -237,7 +239,8 @@ static plait_status regroup(plait_queue *q, job *j)
 {
     const regrouping *r = j->r;
     TRY(scratch(q, &j->part, j->parts, sizeof *j->part));
-    const bool spills = r->a.entries * (j->size + r->item_size) > CACHED_BYTES && is_scattered(&r->a);
+    j->uncached = getenv("X_PF") ? atoi(getenv("X_PF")) : r->a.entries * (j->size + r->item_size) > CACHED_BYTES;
+ const bool spills = j->uncached && is_scattered(&r->a);
     const bool buckets = takes(q, "buckets", spills) || !spans_fit(j);
     if (r->names_method)
         chose(q, buckets ? "buckets" : "scatter",

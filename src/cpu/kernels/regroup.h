@@ -14,6 +14,7 @@ typedef struct groups {
     void *cursors;
     int64_t first;
     int shift;
+    bool uncached; /* Whether the groups' arrays are too large for the caches. */
 } groups;
 
 typedef struct regroup_kernels {
