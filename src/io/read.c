@@ -5,7 +5,7 @@
 #include "api/check.h"
 #include "cpu/memory.h"
 #include "io/market.h"
-#include "ops/form.h"
+#include "plait/convert.h"
 
 static plait_status choose_type(plait_queue *q, const plait_file_info *info, plait_type *type)
 {
@@ -98,31 +98,11 @@ static uint32_t mirror(plait_storage *s, plait_symmetry symmetry)
     return triangles;
 }
 
-static plait_status copy_csr(plait_queue *q, const csr *m, plait_sparse **a)
-{
-    const plait_type index = m->wide ? PLAIT_INT64 : PLAIT_INT32;
-    plait_storage s = plait_compressed(PLAIT_FORMAT_CSR, m->rows, m->cols, m->entries, 1, NULL, index, NULL,
-                                       index, NULL, m->type);
-    s.flags = PLAIT_SORTED;
-    TRY(device_alloc(q, &s.offsets, m->rows + 1, size_of(index)));
-    TRY(device_alloc(q, &s.col_indices, m->entries, size_of(index)));
-    TRY(device_alloc(q, &s.values, m->entries, size_of(m->type)));
-    TRY(copy_bytes(q, s.offsets, m->offsets, (m->rows + 1) * size_of(index)));
-    TRY(copy_bytes(q, s.col_indices, m->columns, m->entries * size_of(index)));
-    TRY(copy_bytes(q, s.values, m->values, m->entries * size_of(m->type)));
-    TRY(queue_wait(q));
-    return adopt_arrays(q, a, s);
-}
-
 static plait_status to_rows(plait_queue *host, plait_storage list, plait_sparse **a)
 {
     plait_sparse listed = {.device = host->device};
     hold_storage(&listed, &list);
-    csr m;
-    plait_status status =
-        plain_csr(host, (operand){&listed, 0, list.value_type, list.rows, list.cols}, NEED_SORTED, &m);
-    if (status == PLAIT_OK)
-        status = copy_csr(host, &m, a);
+    const plait_status status = plait_convert(host, a, plait_whole(&listed), PLAIT_AS_CSR);
     clear_matrix(&listed);
     return status;
 }
@@ -196,9 +176,7 @@ static plait_status read_through(plait_queue *q, plait_queue *host, plait_sparse
     if (q == host) {
         *a = on_host;
     } else {
-        csr m = {0};
-        stored_csr(on_host, &m);
-        status = copy_csr(q, &m, a);
+        status = plait_sparse_copy(q, a, host, on_host);
         plait_sparse_destroy(on_host);
     }
     if (status == PLAIT_OK && info)
