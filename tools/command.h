@@ -44,7 +44,7 @@ typedef enum file_rule { NO_FILE, OPTIONAL_FILE, REQUIRED_FILE } file_rule;
 
 /* Returns the FILE argument, or null. It serves --help, and quits on a mistake. */
 const char *parse_arguments(int argc, char **argv, const char *summary, const option_rule *rules,
-                          file_rule file);
+                            file_rule file);
 
 /* An option's value, which must be a number from `least` to `most`. */
 double number_option(const char *name, const char *text, double least, double most);

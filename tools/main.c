@@ -15,6 +15,8 @@ static const struct {
     const char *summary;
 } commands[] = {
     {"info", info_command, "list the devices"},
+    {"stat", stat_command, "describe a Matrix Market file"},
+    {"solve", solve_command, "solve a sparse linear system"},
     {"bench", bench_command, "race Plait against the vendor libraries on this machine"},
 };
 
