@@ -9,6 +9,7 @@
 #include "cpu/variants.h"
 
 KERNEL_VARIANTS(gemm_kernels, BY_TYPE, ANY_INDEX, BY_ISA);
+KERNEL_VARIANTS(gemm_packers, BY_TYPE, ANY_INDEX, BY_ISA);
 
 enum {
     DEPTH_BYTES = 3072,       /* Of one column of b's panel, six of which fill half of a small L1. */
@@ -22,6 +23,11 @@ enum {
 const gemm_kernels *gemm_kernels_for(const plait_queue *q, plait_type type)
 {
     return KERNELS(gemm_kernels, q, type, false);
+}
+
+const gemm_packers *gemm_packers_for(const plait_queue *q, plait_type type)
+{
+    return KERNELS(gemm_packers, q, type, false);
 }
 
 /* Half of L2, for a's block. */
@@ -42,8 +48,8 @@ static int64_t block_bytes(void)
 typedef struct gemm_job {
     const gemm_problem *p;
     const gemm_kernels *kernels;
+    const gemm_packers *packers;
     int64_t size; /* Of an element. */
-    int threads;
     int64_t block_depth, row_blocks, col_blocks;
     char *a_buffers; /* One for each thread. */
     int64_t a_bytes;
@@ -81,7 +87,7 @@ static gemm_panels panels_of_a(const gemm_job *job, range rows, range depth, int
         return (gemm_panels){element_of(a, rows.begin, depth.begin, job->size), width, 1, a->col_stride,
                              is_conjugated(a)};
     const gemm_packing packing = {a, rows, depth, job->a_buffers + thread * job->a_bytes};
-    job->kernels->pack_a(&packing);
+    job->packers->pack_a(&packing);
     return (gemm_panels){packing.to, width * length, 1, width, is_conjugated(a)};
 }
 
@@ -146,7 +152,8 @@ static plait_status start_job(plait_queue *q, const gemm_problem *p, int threads
     const int64_t size = size_of(p->c.type), depth = p->a.cols,
                   tiles = divide_up(p->c.rows, kernels->tile_rows);
     const int64_t most = DEPTH_BYTES / size_of(real_type_of(p->c.type)) / (is_complex(p->c.type) ? 2 : 1);
-    *job = (gemm_job){.p = p, .kernels = kernels, .size = size, .threads = threads, .col_blocks = 1};
+    *job = (gemm_job){
+        .p = p, .kernels = kernels, .size = size, .packers = gemm_packers_for(q, p->c.type), .col_blocks = 1};
     job->block_depth = depth <= most ? depth : round_up(divide_up(depth, divide_up(depth, most)), 8);
     job->cols = (range){0, p->c.cols};
     job->depth = (range){0, depth};
@@ -183,7 +190,7 @@ static void pack_share_of_b(void *context, int part, int parts)
     const range cols = share_in_units(job->cols, job->kernels->tile_cols, part, parts);
     const int64_t offset = (cols.begin - job->cols.begin) * (job->depth.end - job->depth.begin) * job->size;
     if (cols.begin < cols.end)
-        job->kernels->pack_b(&(gemm_packing){&from, cols, job->depth, job->packed_b + offset});
+        job->packers->pack_b(&(gemm_packing){&from, cols, job->depth, job->packed_b + offset});
 }
 
 /* The threads pack a block of b together, and then all use it. */
@@ -237,15 +244,22 @@ static void scale_triangle(const plait_queue *q, const gemm_problem *p)
         ->multiply(&(gemm_target){p->alpha, p->beta, p->c, 0}, &nothing, &nothing, 0);
 }
 
+/* Whether a panel of b in place is a few streams, or lines that stay in L2 and do not fight over a few sets.
+ */
+static bool streams_in_place(const plait_view *b)
+{
+    const int64_t size = size_of(b->type), pitch = llabs(b->row_stride) * size;
+    const int64_t span = min_of(b->rows, DEPTH_BYTES / size) * pitch;
+    return pitch == size || b->rows <= FEW_STREAMS || span <= (pitch % 1024 == 0 ? 2 : 10) * SMALL_BYTES;
+}
+
 static plait_status own_gemm(plait_queue *q, const gemm_problem *p)
 {
     enum { SMALL_SIDE = 64, DEEP_SIDE = 256 };
-    const int64_t m = p->c.rows, n = p->c.cols, k = p->a.cols, size = size_of(p->c.type);
+    const int64_t m = p->c.rows, n = p->c.cols, k = p->a.cols;
     const int threads = threads_for(q, gemm_work(p), THREAD_WORK);
     const int64_t longer = max_of(m, n);
-    /* Whether a panel of b in place is a few streams, or close together. */
-    const bool streams = p->b.row_stride == 1 || k <= FEW_STREAMS ||
-                         min_of(k, DEPTH_BYTES / size) * llabs(p->b.row_stride) * size <= 2 * SMALL_BYTES;
+    const bool streams = streams_in_place(&p->b);
     if (!is_mirrored(&p->b) && longer <= DEEP_SIDE &&
         takes(q, "deep", threads > 1 && streams && longer <= SMALL_SIDE * threads && k >= 16 * longer)) {
         chose(q, "deep", "c is small and the factors are long");

@@ -15,7 +15,7 @@ enum {
 typedef struct leaf_job {
     const trsm_problem *p;
     const trsm_kernels *kernels;
-    const gemm_kernels *gemm;
+    trsm_tools tools;
     char *buffers;
     int64_t buffer_bytes;
 } leaf_job;
@@ -23,9 +23,9 @@ typedef struct leaf_job {
 static void apply_share(void *context, int part, int parts)
 {
     const leaf_job *job = context;
-    const int64_t cols = job->p->b.cols, lanes = job->gemm->lanes;
+    const int64_t cols = job->p->b.cols, lanes = job->tools.gemm->lanes;
     const range vectors = share_of(divide_up(cols, lanes), part, parts);
-    job->kernels->apply(job->p, job->gemm, (range){vectors.begin * lanes, min_of(vectors.end * lanes, cols)},
+    job->kernels->apply(job->p, job->tools, (range){vectors.begin * lanes, min_of(vectors.end * lanes, cols)},
                         job->buffers + part * job->buffer_bytes);
 }
 
@@ -34,14 +34,24 @@ static plait_status leaf(plait_queue *q, const trsm_problem *p)
 {
     const plait_type type = p->b.type;
     const int64_t n = p->a.rows, mark = scratch_mark(q);
-    leaf_job job = {p, KERNELS(trsm_kernels, q, type, false), gemm_kernels_for(q, type), NULL, 0};
+    leaf_job job = {p,
+                    KERNELS(trsm_kernels, q, type, false),
+                    {gemm_kernels_for(q, type), gemm_packers_for(q, type)},
+                    NULL,
+                    0};
     const int threads = (int)min_of(threads_for(q, product_work(type, n, n + 16, p->b.cols), THREAD_WORK),
-                                    divide_up(p->b.cols, job.gemm->lanes));
-    job.buffer_bytes = round_up((n + job.gemm->tile_cols) * job.gemm->tile_rows * size_of(type), 64);
+                                    divide_up(p->b.cols, job.tools.gemm->lanes));
+    job.buffer_bytes = round_up(job.kernels->buffer_size(n) * size_of(type), 64);
     TRY(scratch(q, &job.buffers, threads, job.buffer_bytes));
     run_parts(threads, apply_share, &job);
     scratch_release(q, mark);
     return PLAIT_OK;
+}
+
+/* A leaf's packed triangle stays in L2. Few right sides leave its vectors mostly empty, so gemm gets more. */
+static int64_t leaf_size(const plait_view *b)
+{
+    return b->cols < 16 ? 32 : b->type == PLAIT_COMPLEX_DOUBLE ? 256 : 384;
 }
 
 plait_status cpu_trsm(plait_queue *q, const trsm_problem *p)
@@ -54,7 +64,7 @@ plait_status cpu_trsm(plait_queue *q, const trsm_problem *p)
         run_cblas(q, &call);
         return PLAIT_OK;
     }
-    TRY(trsm_by_halves(q, p, leaf, TRSM_LEAF));
+    TRY(trsm_by_halves(q, p, leaf, leaf_size(&p->b)));
     chose(q, "halves", taken ? "a vendor could mistreat its extreme values" : "");
     return PLAIT_OK;
 }

@@ -17,13 +17,6 @@ plait_status run_trsm(plait_queue *q, const trsm_problem *p)
     return q->on_cpu ? cpu_trsm(q, p) : gpu_trsm(q, p);
 }
 
-static plait_view upside_down(plait_view v)
-{
-    v.data = (char *)v.data + (v.rows - 1) * v.row_stride * size_of(v.type);
-    v.row_stride = -v.row_stride;
-    return v;
-}
-
 trsm_problem as_lower(const trsm_problem *p)
 {
     trsm_problem lower = *p;

@@ -27,4 +27,11 @@ plait_status trsm_by_halves(plait_queue *q, const trsm_problem *p, trsm_leaf *le
 /* The same problem with a lower triangle: an upper one is read from its last row and column. */
 trsm_problem as_lower(const trsm_problem *p);
 
+static inline plait_view upside_down(plait_view v)
+{
+    v.data = (char *)v.data + (v.rows - 1) * v.row_stride * size_of(v.type);
+    v.row_stride = -v.row_stride;
+    return v;
+}
+
 #endif

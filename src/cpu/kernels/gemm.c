@@ -5,16 +5,9 @@
  * Compiled per: type, isa. */
 #include "cpu/kernels/gemm.h"
 
-#include "cpu/kernels/simd.h"
+#include "cpu/kernels/gemm_shape.h"
 
-/* Three quarters of the registers hold sums; the rest hold a column of a and an element of b. */
-enum {
-    TILE_VECS = VEC_REGISTERS / 8,
-    TILE_REALS = 6,
-    TILE_ROWS = TILE_VECS * LANES,
-    TILE_COLS = TILE_REALS / REALS_PER_SCALAR,
-    CACHE_LINE = 64
-};
+enum { CACHE_LINE = 64 };
 
 /* ---- Tiles ---- */
 
@@ -32,7 +25,7 @@ ALWAYS_INLINE void start_tile(tile_state *s, int reals, const gemm_panels *a, co
                       .row = b->data,
                       .a_step = a->depth_step,
                       .b_step = b->depth_step * REALS_PER_SCALAR};
-#pragma GCC unroll 6
+    UNROLLED
     for (int j = 0; j < reals; j++)
         s->lane[j] =
             IS_COMPLEX ? j / 2 * 2 * b->lane_step + j % 2 : (j + 1 < reals ? j : cols - 1) * b->lane_step;
@@ -43,14 +36,14 @@ ALWAYS_INLINE void add_outer_products(tile_state *s, int vecs, int reals, int64_
 #pragma GCC unroll 1
     for (; count > 0; count--, s->column += s->a_step, s->row += s->b_step) {
         vec x[TILE_VECS];
-#pragma GCC unroll 4
+        UNROLLED
         for (int v = 0; v < vecs; v++)
             x[v] = vec_load(s->column + v * LANES);
-#pragma GCC unroll 6
+        UNROLLED
         for (int j = 0; j < reals; j++)
-#pragma GCC unroll 4
-            for (int v = 0; v < vecs; v++)
-                s->sums[j][v] += x[v] * s->row[s->lane[j]];
+            UNROLLED
+        for (int v = 0; v < vecs; v++)
+            s->sums[j][v] += x[v] * s->row[s->lane[j]];
     }
 }
 
@@ -71,11 +64,11 @@ ALWAYS_INLINE void sum_tile(int vecs, int reals, const gemm_panels *a, const gem
     tile_state s;
     start_tile(&s, reals, a, b, cols);
     add_outer_products(&s, vecs, reals, depth);
-#pragma GCC unroll 6
+    UNROLLED
     for (int j = 0; j < reals / REALS_PER_SCALAR; j++)
-#pragma GCC unroll 4
-        for (int v = 0; v < vecs; v++)
-            vec_store(out + j * TILE_ROWS + v * LANES, tile_result(&s, &x, &y, j, v));
+        UNROLLED
+    for (int v = 0; v < vecs; v++)
+        vec_store(out + j * TILE_ROWS + v * LANES, tile_result(&s, &x, &y, j, v));
 }
 
 ALWAYS_INLINE void sum_tile_of_height(int vecs, const gemm_panels *a, const gemm_panels *b, int cols,
@@ -158,14 +151,14 @@ __attribute__((noinline)) static void update_whole(const plain_target *w, const 
     add_outer_products(&s, TILE_VECS, TILE_REALS, depth);
     const plain_target to = *w;
     const gemm_panels x = *a, y = *b;
-#pragma GCC unroll 6
+    UNROLLED
     for (int j = 0; j < TILE_COLS; j++)
-#pragma GCC unroll 4
-        for (int v = 0; v < TILE_VECS; v++) {
-            scalar *c = to.c + j * to.c_step + v * LANES;
-            const vec sum = to.alpha * tile_result(&s, &x, &y, j, v);
-            vec_store(c, to.beta == 0 ? sum : sum + to.beta * vec_load(c));
-        }
+        UNROLLED
+    for (int v = 0; v < TILE_VECS; v++) {
+        scalar *c = to.c + j * to.c_step + v * LANES;
+        const vec sum = to.alpha * tile_result(&s, &x, &y, j, v);
+        vec_store(c, to.beta == 0 ? sum : sum + to.beta * vec_load(c));
+    }
 }
 
 static inline void update_edge(const plain_target *w, scalar *c, const scalar *sums, int rows, int cols)
@@ -213,122 +206,4 @@ static void combine(const gemm_target *t, void *partials, int64_t count)
     update(t, (range){0, t->c.rows}, (range){0, t->c.cols}, sums, t->c.rows);
 }
 
-/* ---- Packing ---- */
-
-/* One depth of one panel, from adjacent elements. Missing lanes become zero. */
-ALWAYS_INLINE void copy_lanes(int width, const scalar *from, int64_t count, scalar *to)
-{
-    if (count == width) {
-        memcpy(to, from, width * sizeof(scalar));
-        return;
-    }
-    for (int l = 0; l < width; l += LANES)
-        vec_store_first(to + l, l < count ? vec_load_first(from + l, min_of(count - l, LANES)) : VEC_ZERO,
-                        min_of(width - l, LANES));
-}
-
-/* Packs `count` lanes of a plain matrix into panels that lie `panel_step` apart. */
-ALWAYS_INLINE void pack_plain(int width, const scalar *from, int64_t lane_stride, int64_t depth_stride,
-                              int64_t count, int64_t depth, scalar *to, int64_t panel_step)
-{
-    /* A few depths at a time: reads run along several columns at once, and writes fill whole lines. */
-    enum { DEPTHS = 8 };
-    if (lane_stride == 1) {
-        for (int64_t first = 0; first < depth; first += DEPTHS)
-            for (int64_t l = 0; l < count; l += width)
-                for (int64_t k = first; k < min_of(first + DEPTHS, depth); k++)
-                    copy_lanes(width, from + l + k * depth_stride, min_of(width, count - l),
-                               to + l / width * panel_step + k * width);
-        return;
-    }
-    for (int64_t first = 0; first < count; first += width, to += panel_step) {
-        const int64_t lanes = min_of(width, count - first);
-        const int group = width < 8 ? width : 8;
-        if (lanes < width)
-            memset(to, 0, depth * width * sizeof(scalar));
-        int64_t l = 0;
-        for (; l + group <= lanes; l += group)
-            for (int64_t k = 0; k < depth; k++)
-#pragma GCC unroll 8
-                for (int i = 0; i < group; i++)
-                    to[k * width + l + i] = from[(first + l + i) * lane_stride + k * depth_stride];
-        for (; l < lanes; l++)
-            for (int64_t k = 0; k < depth; k++)
-                to[k * width + l] = from[(first + l) * lane_stride + k * depth_stride];
-    }
-}
-
-typedef void plain_packer(const scalar *from, int64_t lane_stride, int64_t depth_stride, int64_t count,
-                          int64_t depth, scalar *to, int64_t panel_step);
-
-static void pack_rows(const scalar *from, int64_t lane_stride, int64_t depth_stride, int64_t count,
-                      int64_t depth, scalar *to, int64_t panel_step)
-{
-    pack_plain(TILE_ROWS, from, lane_stride, depth_stride, count, depth, to, panel_step);
-}
-
-static void pack_cols(const scalar *from, int64_t lane_stride, int64_t depth_stride, int64_t count,
-                      int64_t depth, scalar *to, int64_t panel_step)
-{
-    pack_plain(TILE_COLS, from, lane_stride, depth_stride, count, depth, to, panel_step);
-}
-
-static scalar mirrored_element(const plait_view *v, int64_t i, int64_t j)
-{
-    const bool hermitian = v->flags & PLAIT_HERMITIAN, stored = v->flags & PLAIT_LOWER ? i >= j : i <= j;
-    const scalar x =
-        ((const scalar *)v->data)[(stored ? i : j) * v->row_stride + (stored ? j : i) * v->col_stride];
-    return hermitian && i == j ? make_scalar(real_part(x), 0) : conj_if(hermitian && !stored, x);
-}
-
-/* A stretch of one panel that lies wholly on one side of a mirrored view's diagonal. */
-static void pack_side(plain_packer *packer, int width, const plait_view *v, range lanes, range depth,
-                      scalar *to)
-{
-    const int64_t length = depth.end - depth.begin;
-    if (length == 0)
-        return;
-    const bool stored = (depth.begin < lanes.begin) == ((v->flags & PLAIT_LOWER) != 0);
-    const int64_t down = stored ? v->row_stride : v->col_stride,
-                  across = stored ? v->col_stride : v->row_stride;
-    packer((const scalar *)v->data + lanes.begin * down + depth.begin * across, down, across,
-           lanes.end - lanes.begin, length, to, 0);
-    if (IS_COMPLEX && !stored && (v->flags & PLAIT_HERMITIAN))
-        for (int64_t i = 0; i < length * width; i++)
-            to[i] = conj_if(true, to[i]);
-}
-
-static void pack(plain_packer *packer, int width, const gemm_packing *p)
-{
-    const plait_view *v = p->from;
-    const int64_t start = p->depth.begin, depth = p->depth.end - start;
-    scalar *to = p->to;
-    if (!is_mirrored(v)) {
-        packer((const scalar *)v->data + p->lanes.begin * v->row_stride + start * v->col_stride,
-               v->row_stride, v->col_stride, p->lanes.end - p->lanes.begin, depth, to, width * depth);
-        return;
-    }
-    for (int64_t first = p->lanes.begin; first < p->lanes.end; first += width, to += width * depth) {
-        const range lanes = {first, min_of(first + width, p->lanes.end)};
-        const int64_t enters = min_of(max_of(lanes.begin, start), p->depth.end);
-        const int64_t leaves = min_of(max_of(lanes.end, start), p->depth.end);
-        pack_side(packer, width, v, lanes, (range){start, enters}, to);
-        for (int64_t k = enters; k < leaves; k++)
-            for (int64_t l = 0; l < width; l++)
-                to[(k - start) * width + l] =
-                    first + l < lanes.end ? mirrored_element(v, first + l, k) : ZERO;
-        pack_side(packer, width, v, lanes, (range){leaves, p->depth.end}, to + (leaves - start) * width);
-    }
-}
-
-static void pack_a(const gemm_packing *p)
-{
-    pack(pack_rows, TILE_ROWS, p);
-}
-
-static void pack_b(const gemm_packing *p)
-{
-    pack(pack_cols, TILE_COLS, p);
-}
-
-KERNEL_TABLE(gemm_kernels) = {LANES, TILE_ROWS, TILE_COLS, pack_a, pack_b, multiply, combine, tile};
+KERNEL_TABLE(gemm_kernels) = {LANES, TILE_ROWS, TILE_COLS, multiply, combine, tile};

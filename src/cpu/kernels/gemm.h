@@ -34,10 +34,6 @@ typedef void gemm_tile(const gemm_panels *a, const gemm_panels *b, int rows, int
 
 typedef struct gemm_kernels {
     int lanes, tile_rows, tile_cols;
-    /* Panel p starts at to[p * width * depth], with adjacent lanes. `pack_b` takes b transposed. Neither
-     * applies the view's conjugation. */
-    void (*pack_a)(const gemm_packing *p);
-    void (*pack_b)(const gemm_packing *p);
     /* c = alpha a b + beta c. */
     void (*multiply)(const gemm_target *t, const gemm_panels *a, const gemm_panels *b, int64_t depth);
     /* c = alpha s + beta c, where s is the sum of `count` packed matrices; the first of them becomes s. */
@@ -45,6 +41,14 @@ typedef struct gemm_kernels {
     gemm_tile *tile;
 } gemm_kernels;
 
+/* Panel p starts at to[p * width * depth], with adjacent lanes. None applies the view's conjugation. */
+typedef struct gemm_packers {
+    void (*pack_a)(const gemm_packing *p);
+    void (*pack_b)(const gemm_packing *p);   /* It takes b transposed. */
+    void (*unpack_a)(const gemm_packing *p); /* Copies one panel back to the view. */
+} gemm_packers;
+
 const gemm_kernels *gemm_kernels_for(const plait_queue *q, plait_type type);
+const gemm_packers *gemm_packers_for(const plait_queue *q, plait_type type);
 
 #endif

@@ -4,13 +4,20 @@
  * Compiled per: type, isa. */
 #include "cpu/kernels/trsm.h"
 
-#include "cpu/kernels/simd.h"
+#include <stdlib.h>
 
-/* Right sides in the buffer: element i of side j is x[i * step + j]. */
-typedef struct sides {
-    scalar *x, *sums;
-    int64_t step, count;
-} sides;
+#include "cpu/kernels/gemm_shape.h"
+
+/* Rows of the triangle go in groups, one for each column of gemm's tile. */
+enum { GROUP = TILE_COLS };
+
+/* A group's own small triangle, continued by the identity, and how to find its rows left of that. For a solve
+ * the diagonal is inverted, unless the group `divides`. */
+typedef struct group {
+    scalar near[GROUP][GROUP];
+    gemm_panels far;
+    bool divides;
+} group;
 
 static inline scalar element(const plait_view *a, int64_t i, int64_t j)
 {
@@ -18,76 +25,111 @@ static inline scalar element(const plait_view *a, int64_t i, int64_t j)
                    ((const scalar *)a->data)[i * a->row_stride + j * a->col_stride]);
 }
 
-/* Row i of the product or solution. `sums` holds what the rows before `first` add to it, and `inverse` is
- * zero where the diagonal must be divided by. */
-static inline void finish_row(const trsm_problem *p, const sides *s, int64_t first, int64_t i, scalar inverse)
+static void describe_group(const trsm_problem *p, int64_t first, int64_t rows, group *g)
 {
-    const bool unit = p->a.flags & PLAIT_UNIT;
-    const scalar alpha = scalar_of(p->alpha);
-    scalar *x = s->x + i * s->step;
-    for (int64_t j = 0; j < s->count; j += LANES) {
-        vec sum = vec_load(s->sums + (i - first) * s->step + j);
-        for (int64_t k = first; k < i; k++)
-            sum = vec_mul_add(vec_of(element(&p->a, i, k)), vec_load(s->x + k * s->step + j), sum);
-        vec v = vec_load(x + j);
-        if (p->multiply)
-            v = vec_scaled(alpha, sum + (unit ? v : vec_scaled(element(&p->a, i, i), v)));
-        else
-            v = vec_scaled(is_zero(inverse) ? ONE : inverse, vec_scaled(alpha, v) - sum);
-        vec_store(x + j, v);
+    const plait_view *a = &p->a;
+    g->far = (gemm_panels){(const scalar *)a->data + first * a->row_stride, 0, a->row_stride, a->col_stride,
+                           is_conjugated(a)};
+    g->divides = false;
+    for (int i = 0; i < GROUP; i++) {
+        for (int j = 0; j < i; j++)
+            g->near[i][j] = i < rows ? element(a, first + i, first + j) : ZERO;
+        g->near[i][i] = i < rows && !(a->flags & PLAIT_UNIT) ? element(a, first + i, first + i) : ONE;
+        g->divides |= !p->multiply && !has_safe_reciprocal(g->near[i][i]);
     }
-    if (!p->multiply && is_zero(inverse))
-        for (int64_t j = 0; j < s->count; j++)
-            x[j] = divide(x[j], element(&p->a, i, i));
+    for (int i = 0; i < GROUP && !p->multiply && !g->divides; i++)
+        g->near[i][i] = divide(ONE, g->near[i][i]);
+}
+
+__attribute__((noinline, cold)) static vec vec_divide(vec v, scalar divisor)
+{
+    scalar lanes[LANES];
+    vec_store(lanes, v);
+    for (int l = 0; l < LANES; l++)
+        lanes[l] = divide(lanes[l], divisor);
+    return vec_load(lanes);
+}
+
+/* Finishes one vector in each of a group's rows, which start at x and lie `step` apart. `sums` holds what the
+ * earlier rows add to them. */
+ALWAYS_INLINE void finish_rows(bool multiply, bool divides, const group *g, scalar alpha, const scalar *sums,
+                               scalar *x, int64_t step, int64_t rows)
+{
+    vec v[GROUP];
+    UNROLLED
+    for (int i = 0; i < GROUP; i++) {
+        if (i >= rows)
+            break;
+        vec sum = vec_load(sums + i * TILE_ROWS);
+        UNROLLED
+        for (int j = 0; j < i; j++)
+            sum = vec_mul_add(vec_of(g->near[i][j]), v[j], sum);
+        v[i] = vec_scaled(multiply ? ONE : alpha, vec_load(x + i * step));
+        if (!multiply)
+            v[i] = divides ? vec_divide(v[i] - sum, g->near[i][i]) : vec_scaled(g->near[i][i], v[i] - sum);
+        vec_store(x + i * step, multiply ? vec_scaled(alpha, sum + vec_scaled(g->near[i][i], v[i])) : v[i]);
+    }
 }
 
 /* A solve goes down, and uses rows that are done. A product goes up, and uses rows that are not. */
-static void sweep(const trsm_problem *p, const gemm_kernels *gemm, const sides *s, const scalar *inverses)
+static void sweep(const trsm_problem *p, gemm_tile *tile, const group *groups, const gemm_panels *sides,
+                  int count)
 {
-    const int64_t n = p->a.rows, height = gemm->tile_cols, last = (n - 1) / height * height;
-    const gemm_panels x = {s->x, 0, 1, s->step, false};
-    for (int64_t turn = 0; turn < n; turn += height) {
-        const int64_t first = p->multiply ? last - turn : turn, rows = min_of(height, n - first);
-        const gemm_panels a = {(const scalar *)p->a.data + first * p->a.row_stride, 0, p->a.row_stride,
-                               p->a.col_stride, is_conjugated(&p->a)};
-        gemm->tile(&x, &a, (int)s->count, (int)rows, first, s->sums);
-        for (int64_t r = 0; r < rows; r++) {
-            const int64_t i = first + (p->multiply ? rows - 1 - r : r);
-            finish_row(p, s, first, i, inverses[i]);
+    _Alignas(VEC_BYTES) scalar sums[GROUP * TILE_ROWS];
+    const int64_t n = p->a.rows, last = (n - 1) / GROUP, step = sides->depth_step;
+    const scalar alpha = scalar_of(p->alpha);
+    for (int64_t turn = 0; turn <= last; turn++) {
+        const group *g = groups + (p->multiply ? last - turn : turn);
+        const int64_t first = (g - groups) * GROUP, rows = min_of(GROUP, n - first);
+        scalar *x = (scalar *)sides->data + first * step;
+        tile(sides, &g->far, count, (int)rows, first, sums);
+        for (int j = 0; j < count; j += LANES)
+            if (p->multiply)
+                finish_rows(true, false, g, alpha, sums + j, x + j, step, rows);
+            else if (g->divides)
+                finish_rows(false, true, g, alpha, sums + j, x + j, step, rows);
+            else
+                finish_rows(false, false, g, alpha, sums + j, x + j, step, rows);
+    }
+}
+
+/* The buffer holds the right sides, then the groups, then their packed rows. */
+static int64_t buffer_size(int64_t n)
+{
+    const int64_t groups = divide_up(n, GROUP);
+    return n * TILE_ROWS + groups * divide_up(sizeof(group), sizeof(scalar)) +
+           GROUP * GROUP * groups * (groups - 1) / 2;
+}
+
+static void apply(const trsm_problem *p, trsm_tools tools, range cols, void *buffer)
+{
+    enum { L1_BYTES = 32 << 10 };
+    const int64_t n = p->a.rows;
+    group *groups = (group *)((scalar *)buffer + n * TILE_ROWS);
+    scalar *packed = (scalar *)(groups + divide_up(n, GROUP));
+    const bool packs = cols.end - cols.begin > TILE_ROWS &&
+                       n * llabs(p->a.col_stride) > (int64_t)(L1_BYTES / sizeof(scalar));
+    const plait_view whole = plait_block(p->a, 0, 0, n, n);
+    for (int64_t first = 0; first < n; first += GROUP) {
+        group *g = groups + first / GROUP;
+        describe_group(p, first, min_of(GROUP, n - first), g);
+        if (packs) {
+            tools.packers->pack_b(
+                &(gemm_packing){&whole, {first, min_of(first + GROUP, n)}, {0, first}, packed});
+            g->far = (gemm_panels){packed, 0, 1, GROUP, g->far.conjugated};
+            packed += first * GROUP;
         }
     }
-}
-
-static void unpack(const sides *s, const plait_view *b, int64_t first)
-{
-    scalar *to = (scalar *)b->data + first * b->col_stride;
-    if (b->col_stride == 1) {
-        for (int64_t i = 0; i < b->rows; i++)
-            for (int64_t j = 0; j < s->count; j += LANES)
-                vec_store_first(to + i * b->row_stride + j, vec_load(s->x + i * s->step + j),
-                                min_of(LANES, s->count - j));
-        return;
-    }
-    for (int64_t j = 0; j < s->count; j++)
-#pragma GCC unroll 4
-        for (int64_t i = 0; i < b->rows; i++)
-            to[i * b->row_stride + j * b->col_stride] = s->x[i * s->step + j];
-}
-
-static void apply(const trsm_problem *p, const gemm_kernels *gemm, range cols, void *buffer)
-{
-    const int64_t n = p->a.rows, step = gemm->tile_rows;
-    scalar inverses[TRSM_LEAF];
-    for (int64_t i = 0; i < n; i++) {
-        const scalar d = p->multiply || (p->a.flags & PLAIT_UNIT) ? ONE : element(&p->a, i, i);
-        inverses[i] = has_safe_reciprocal(d) ? divide(ONE, d) : ZERO;
-    }
-    const plait_view by_side = plait_trans(p->b);
-    for (int64_t j = cols.begin; j < cols.end; j += step) {
-        const sides s = {buffer, (scalar *)buffer + n * step, step, min_of(step, cols.end - j)};
-        gemm->pack_a(&(gemm_packing){&by_side, {j, j + s.count}, {0, n}, buffer});
-        sweep(p, gemm, &s, inverses);
-        unpack(&s, &p->b, j);
+    /* Sides that run backwards in memory are copied forwards, and read backwards in the buffer. */
+    const bool backwards = p->b.row_stride < 0;
+    const plait_view by_side = plait_trans(backwards ? upside_down(p->b) : p->b);
+    const gemm_panels sides = {(scalar *)buffer + (backwards ? n - 1 : 0) * TILE_ROWS, 0, 1,
+                               backwards ? -TILE_ROWS : TILE_ROWS, false};
+    for (int64_t j = cols.begin; j < cols.end; j += TILE_ROWS) {
+        const gemm_packing packing = {&by_side, {j, min_of(j + TILE_ROWS, cols.end)}, {0, n}, buffer};
+        tools.packers->pack_a(&packing);
+        sweep(p, tools.gemm->tile, groups, &sides, (int)(packing.lanes.end - j));
+        tools.packers->unpack_a(&packing);
     }
 }
 
@@ -122,4 +164,4 @@ static bool is_benign(const trsm_problem *p)
     return !p->multiply || is_finite(p->b);
 }
 
-KERNEL_TABLE(trsm_kernels) = {apply, is_benign};
+KERNEL_TABLE(trsm_kernels) = {buffer_size, apply, is_benign};

@@ -5,12 +5,16 @@
 #include "cpu/kernels/gemm.h"
 #include "ops/trsm.h"
 
-enum { TRSM_LEAF = 128 }; /* A tile's worth of right sides of this height stays in L1. */
+typedef struct trsm_tools {
+    const gemm_kernels *gemm;
+    const gemm_packers *packers;
+} trsm_tools;
 
 typedef struct trsm_kernels {
-    /* Serves the given columns of b for a lower triangle of at most TRSM_LEAF rows. `buffer` holds
-     * gemm->tile_rows elements for each of its rows, and gemm->tile_cols more. */
-    void (*apply)(const trsm_problem *p, const gemm_kernels *gemm, range cols, void *buffer);
+    /* The elements of buffer that `apply` needs for a triangle of n rows. */
+    int64_t (*buffer_size)(int64_t n);
+    /* Serves the given columns of b for a lower triangle. */
+    void (*apply)(const trsm_problem *p, trsm_tools tools, range cols, void *buffer);
     /* Whether a vendor, which may invert the diagonal carelessly or pad the triangle with zeros, is sure to
      * give what substitution gives. */
     bool (*is_benign)(const trsm_problem *p);
