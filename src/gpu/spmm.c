@@ -19,7 +19,7 @@ enum {
     STRIDED_LANES = 2,
     MIXED_LANES = 4,
     PANEL_MAJOR = 0,
-    MODE = 0,
+
     PACKS = 0
 };
 
@@ -30,7 +30,7 @@ typedef struct tiling {
     int span, longest_whole;
     int64_t tiles;
     void *cuts;
-    bool cuts_rows;
+    int64_t longest_row; /* INT32_MAX if that is unknown or more. */
 } tiling;
 
 /* How a panel of columns is spread over threads: `slots` pieces for each of `lanes`. */
@@ -65,11 +65,11 @@ static tiling tiling_for(const plait_queue *q, const csr *a, int64_t columns)
     return (tiling){.span = (int)span, .longest_whole = LONGEST_WHOLE, .tiles = divide_up(steps, span)};
 }
 
-static plait_status cut_tiles(plait_queue *q, const csr *a, const tiling *t, int32_t *any_cut)
+static plait_status cut_tiles(plait_queue *q, const csr *a, const tiling *t)
 {
     return gpu_launch(q, GPU_KERNEL("spmm_cuts", "cut_tiles", a->type, a->wide),
                       THREADS_FOR(t->tiles + 1, 64), a->rows, a->base, a->offsets, t->tiles, t->span,
-                      t->longest_whole, t->cuts, any_cut);
+                      t->longest_whole, t->cuts);
 }
 
 static plait_status build_tiling(plait_queue *q, plan *built, const void *context)
@@ -78,15 +78,16 @@ static plait_status build_tiling(plait_queue *q, plan *built, const void *contex
     tiling *t = (tiling *)built, wanted = tiling_for(q, &p->a, p->c.cols);
     wanted.plan = *built;
     *t = wanted;
-    int32_t *any_cut;
-    int64_t found;
+    int32_t *longest;
+    TRY(scratch(q, &longest, 1, sizeof *longest));
+    TRY(set_bytes(q, longest, 0, sizeof *longest));
+    TRY(gpu_launch(q, GPU_KERNEL("spmm_cuts", "find_longest_row", p->a.type, p->a.wide),
+                   BLOCKS(min_of(divide_up(p->a.rows, 256), resident_blocks(q, 256)), 256), p->a.rows,
+                   p->a.offsets, longest));
+    TRY(fetch_index(q, longest, false, 0, &t->longest_row));
+    t->longest_whole = (int)min_of(t->longest_whole, t->longest_row);
     TRY(plan_alloc(q, built, &t->cuts, 2 * (t->tiles + 1), index_size(p->a.wide)));
-    TRY(scratch(q, &any_cut, 1, sizeof *any_cut));
-    TRY(set_bytes(q, any_cut, 0, sizeof *any_cut));
-    TRY(cut_tiles(q, &p->a, t, any_cut));
-    TRY(fetch_index(q, any_cut, false, 0, &found));
-    t->cuts_rows = found;
-    return PLAIT_OK;
+    return cut_tiles(q, &p->a, t);
 }
 
 static const plan_kind tiling_kind = {sizeof(tiling), build_tiling, NULL};
@@ -113,14 +114,15 @@ static plait_status find_tiling(plait_queue *q, const spmm_problem *p, tiling *t
     *t = kept ? *kept : tiling_for(q, &p->a, p->c.cols);
     if (kept)
         return PLAIT_OK;
-    t->cuts_rows = true;
+    t->longest_row = INT32_MAX;
     TRY(scratch(q, &t->cuts, 2 * (t->tiles + 1), index_size(p->a.wide)));
-    return cut_tiles(q, &p->a, t, NULL);
+    return cut_tiles(q, &p->a, t);
 }
 
 /* ---- Products ---- */
 
-static plait_status multiply_tiles(plait_queue *q, const spmm_problem *p, const tiling *t, void *carries)
+static plait_status multiply_tiles(plait_queue *q, const spmm_problem *p, const tiling *t, bool even,
+                                   void *carries)
 {
     const csr *a = &p->a;
     const bool packed = has_packed_rows(&p->b);
@@ -145,11 +147,11 @@ static plait_status multiply_tiles(plait_queue *q, const spmm_problem *p, const 
         .capacity = (int32_t)round_up(t->span + t->longest_whole + 2, 8),
         .c_is_packed = has_packed_rows(&p->c),
         .panel_major = PANEL_MAJOR,
-        .mode = MODE,
+
     };
     const int64_t shared =
         max_of(shape.capacity * (size + index_size(a->wide) + 2), THREADS * s.slots * piece * size);
-    return gpu_launch(q, GPU_KERNEL("spmm", "multiply_tiles", a->type, a->wide, packed, s.slots),
+    return gpu_launch(q, GPU_KERNEL("spmm", "multiply_tiles", a->type, a->wide, even, packed, s.slots),
                       BLOCKS_SHARING(t->tiles * s.panels, THREADS, shared), BY_VALUE(shape), t->cuts,
                       a->offsets, a->columns, a->values, p->alpha, p->b.data, p->beta, p->c.data, carries);
 }
@@ -158,19 +160,19 @@ plait_status gpu_spmm(plait_queue *q, const spmm_problem *given)
 {
     spmm_problem p = *given;
     const csr *a = &p.a;
-    if (p.b.col_stride != 1 && takes(q, "packed", PACKS)) {
-        chose(q, "packed", "b's rows are not contiguous");
+    if (p.b.col_stride != 1 && takes(q, "packed", PACKS))
         TRY(copy_by_rows(q, &p.b));
-    } else {
-        chose(q, "tiles", "b is read in place");
-    }
     tiling t;
     TRY(find_tiling(q, &p, &t));
+    const bool cuts_rows = t.longest_row > t.longest_whole;
+    const bool even = !cuts_rows && takes(q, "rows", t.longest_row * a->rows <= 3 * a->entries + 8 * a->rows);
+    chose(q, even ? "rows" : "stretches",
+          even ? "the rows are about equally long" : "the rows may be uneven");
     void *carries = NULL;
-    if (t.cuts_rows)
+    if (cuts_rows)
         TRY(scratch(q, &carries, t.tiles, p.c.cols * size_of(a->type)));
-    TRY(multiply_tiles(q, &p, &t, carries));
-    if (!t.cuts_rows)
+    TRY(multiply_tiles(q, &p, &t, even, carries));
+    if (!cuts_rows)
         return PLAIT_OK;
     return gpu_launch(q, GPU_KERNEL("spmm_cuts", "add_carries", a->type, a->wide),
                       BLOCKS(divide_up(t.tiles * p.c.cols * 8, 256), 256), a->base, a->offsets, t.tiles,

@@ -3,7 +3,7 @@
  * the groups take whole rows in turn; elsewhere each takes an equal stretch of entries and row ends.
  *
  * Compiled per: type, index.
- * Variants: PACKED = 0 1; SLOTS = 1 2 4.
+ * Variants: EVEN = 0 1; PACKED = 0 1; SLOTS = 1 2 4.
  *
  * A thread holds SLOTS pieces of a row, each one element or, if PACKED, 16 aligned bytes. */
 #include "dialect.h"
@@ -97,10 +97,10 @@ ALWAYS_INLINE void store_row(const spmm_shape *s, const worker *w, int row, cons
     }
 }
 
-ALWAYS_INLINE void multiply_rows(const spmm_shape *s, const worker *w, const tile *a, bool skips)
+ALWAYS_INLINE void multiply_rows(const spmm_shape *s, const worker *w, const tile *a)
 {
     for (int row = w->group; row < a->rows && w->group < w->groups; row += w->groups) {
-        const int end = skips ? 0 : a->starts[row + 1];
+        const int end = is_zero(w->alpha) ? 0 : a->starts[row + 1];
         slice sum = zero_slice();
         NO_UNROLL
         for (int k = a->starts[row]; k < end; k += IN_FLIGHT) {
@@ -146,7 +146,7 @@ ALWAYS_INLINE void end_row(const spmm_shape *s, const worker *w, const tile *a, 
 
 ALWAYS_INLINE walk take_steps(const spmm_shape *s, const worker *w, const tile *a, int from, int to)
 {
-    const int last_row = row_after(a, to), end = to - last_row;
+    const int last_row = row_after(a, to), end = is_zero(w->alpha) ? 0 : to - last_row;
     walk at;
     at.sum = at.first_sum = zero_slice();
     at.first_row = at.row = row_after(a, from);
@@ -213,26 +213,17 @@ ALWAYS_INLINE void multiply_stretches(const spmm_shape *s, const worker *w, cons
     }
 }
 
-/* Returns whether any row that this thread staged is too long for one group to take whole. */
-ALWAYS_INLINE bool stage(const spmm_shape *s, const tile *a, int groups, GLOBAL const idx *RESTRICT offsets,
-                         idx origin, GLOBAL const idx *RESTRICT columns, GLOBAL const scalar *RESTRICT values)
+ALWAYS_INLINE void stage(const spmm_shape *s, const tile *a, GLOBAL const idx *RESTRICT offsets, idx origin,
+                         GLOBAL const idx *RESTRICT columns, GLOBAL const scalar *RESTRICT values)
 {
-    const int fair = s->mode == 1 ? 1 << 20 : s->mode == 2 ? -1 : (3 * a->entries) / (2 * groups) + 8;
-    bool uneven = false;
-    for (int row = thread_id(); row <= a->rows; row += block_size()) {
-        const int start = (int)max_of(offsets[row] - origin, 0);
-        const int end = row < a->rows ? (int)(offsets[row + 1] - origin) : a->entries;
-        a->starts[row] = start;
-        uneven |= end - start > (row < a->rows ? fair : 0) || s->mode == 2;
-    }
-    if (thread_id() == 0)
-        a->starts[a->rows + 1] = a->entries;
     UNROLL_BY(4)
     for (int k = thread_id(); k < a->entries; k += block_size()) {
         a->columns[k] = load_streaming(columns + k) - s->base;
         a->values[k] = conj_if(s->conjugate_a != s->conjugate_b, load_streaming(values + k));
     }
-    return uneven;
+    NO_UNROLL
+    for (int row = thread_id(); row <= a->rows + 1; row += block_size())
+        a->starts[row] = row > a->rows ? a->entries : (int)max_of(offsets[row] - origin, 0);
 }
 
 /* `cuts` holds the row and the entry at which each tile starts, and `carries` a row of c for each tile. */
@@ -264,11 +255,11 @@ void multiply_tiles(team t, spmm_shape s, GLOBAL const idx *RESTRICT cuts, GLOBA
     w.alpha = FACTOR_VALUE(alpha);
     w.beta = FACTOR_VALUE(beta);
 
-    const bool uneven =
-        stage(&s, &a, w.groups, offsets + row, entry + s.base, columns + entry, values + entry);
+    stage(&s, &a, offsets + row, entry + s.base, columns + entry, values + entry);
     block_sync();
-    if (block_any(t, uneven) && !is_zero(w.alpha))
-        multiply_stretches(&s, &w, &a, a.starts[a.rows] < a.entries ? carries + number * s.columns : 0);
-    else
-        multiply_rows(&s, &w, &a, is_zero(w.alpha));
+#if EVEN
+    multiply_rows(&s, &w, &a);
+#else
+    multiply_stretches(&s, &w, &a, a.starts[a.rows] < a.entries ? carries + number * s.columns : 0);
+#endif
 }

@@ -6,10 +6,20 @@
 
 enum { CARRY_LANES = 8 };
 
-/* `any_cut`, unless null, starts as zero and is set if a tile starts inside a row. */
+/* *longest starts as zero. */
+KERNEL(256) void find_longest_row(team t, int64_t rows, GLOBAL const idx *offsets, GLOBAL int *longest)
+{
+    int own = 0;
+    FOR_EACH_THREAD(i, rows)
+        own = max_of(own, (int)min_of(offsets[i + 1] - offsets[i], INT32_MAX));
+    own = block_max(t, own);
+    if (thread_id() == 0)
+        fetch_max(longest, own);
+}
+
 KERNEL(256)
 void cut_tiles(int64_t rows, int base, GLOBAL const idx *offsets, int64_t tiles, int span, int longest_whole,
-               GLOBAL idx *cuts, GLOBAL int *any_cut)
+               GLOBAL idx *cuts)
 {
     FOR_EACH_THREAD(t, tiles + 1) {
         const int64_t steps = t * span + base;
@@ -20,8 +30,6 @@ void cut_tiles(int64_t rows, int base, GLOBAL const idx *offsets, int64_t tiles,
         const bool inside = row < rows && offsets[row + 1] - start > longest_whole && steps - row > start;
         cuts[2 * t] = (idx)row;
         cuts[2 * t + 1] = (idx)(inside ? steps - row : start) - base;
-        if (inside && any_cut)
-            store_fresh(any_cut, 1);
     }
 }
 

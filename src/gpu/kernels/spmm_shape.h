@@ -8,7 +8,7 @@ typedef struct spmm_shape {
     int32_t base, conjugate_a, conjugate_b;
     int32_t lanes;    /* Threads that share a row of c. */
     int32_t capacity; /* The most entries, and the most rows, in a tile. A multiple of 8. */
-    int32_t c_is_packed, panel_major, mode;
+    int32_t c_is_packed, panel_major, unused;
 } spmm_shape;
 
 #endif
