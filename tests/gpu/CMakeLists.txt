@@ -26,3 +26,10 @@ foreach(device ${PLAIT_TEST_DEVICES})
     plait_test(streams.${device} LABELS ${device} ENVIRONMENT PLAIT_DEVICE=${device} COMMAND gpu_streams)
   endif()
 endforeach()
+
+foreach(api cuda hip opencl)
+  plait_test(declarations.${api} LABELS compile
+             COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/declarations/check ${CMAKE_C_COMPILER} ${api})
+endforeach()
+
+add_subdirectory(hip_on_cuda)

@@ -1,7 +1,7 @@
 /* Compiles the GPU kernels with no GPU present.
  *
  *     compile_kernels sm_90                   with NVRTC: every file and variant, in turn over types and
- * widths compile_kernels gfx90a                  the same with Clang, for an AMD GPU compile_kernels sm_90
+ * widths compile_kernels gfx90a                  the same for an AMD GPU, with Clang or under --hiprtc with hipRTC compile_kernels sm_90
  * spmv z 64 LANES=4 one file, printing its registers and spills. The type (d), the index width (32) and part
  * of a variant's name are optional. */
 #include <stdio.h>
@@ -16,8 +16,9 @@ enum { EXIT_SKIPPED = 77, MAX_PROGRAMS = 4096, NAME_SIZE = 160 };
 typedef struct job {
     const char *target;
     gpu_facts facts;
-    compiler nvrtc;
+    compiler rtc; /* Unless `clang` names a program. */
     char clang[32];
+    bool wants_hiprtc;
     int sampling; /* Takes one in this many of a file's variants. */
 
     const char *file; /* The rest is for one file. */
@@ -106,11 +107,11 @@ static void print_resources(const char *name, const char *log)
     }
 }
 
-static bool compile_with_nvrtc(const job *j, const char *name, const char *text)
+static bool compile_with_rtc(const job *j, const char *name, const char *text)
 {
     binary code;
     char *log = NULL;
-    const bool compiled = rtc_compile(&j->nvrtc, name, text, &code, &log) == PLAIT_OK;
+    const bool compiled = rtc_compile(&j->rtc, name, text, &code, &log) == PLAIT_OK;
 #pragma omp critical
     if (!compiled)
         printf("%s\n", log ? log : plait_message());
@@ -129,7 +130,7 @@ static bool compile_with_clang(const job *j, const char *text)
              "%s -x hip --cuda-device-only --no-gpu-bundle-output -nogpuinc -nogpulib --offload-arch=%s "
              "-std=c++17 -w "
              "%s -S -o /dev/null -",
-             j->clang, j->target, j->file ? "-O3 -Rpass-analysis=kernel-resource-usage" : "-O1");
+             j->clang, j->target, j->file ? "-O3 -Rpass-analysis=kernel-resource-usage -fno-caret-diagnostics" : "-O1");
     FILE *pipe = popen(command, "we");
     if (!pipe)
         return false;
@@ -146,7 +147,7 @@ static bool compile(const job *j, const program_key *key)
         return false;
     }
     const bool compiled =
-        j->facts.api == GPU_CUDA ? compile_with_nvrtc(j, name, text) : compile_with_clang(j, text);
+        !j->clang[0] ? compile_with_rtc(j, name, text) : compile_with_clang(j, text);
     if (!compiled)
         printf("%s does not compile for %s\n", name, j->target);
     free(text);
@@ -167,19 +168,28 @@ static bool find_clang(job *j)
     return false;
 }
 
+static bool find_hiprtc(job *j)
+{
+    void *library;
+    if (open_hip(&library) == PLAIT_OK && open_hiprtc(library, j->target, &j->rtc) == PLAIT_OK)
+        return true;
+    printf("%s\n", plait_message());
+    return false;
+}
+
 static bool find_compiler(job *j)
 {
     if (strncmp(j->target, "sm_", 3) != 0) {
         j->facts = (gpu_facts){.api = GPU_HIP, .warp = strncmp(j->target, "gfx9", 4) == 0 ? 64 : 32};
-        return find_clang(j);
+        return j->wants_hiprtc ? find_hiprtc(j) : find_clang(j);
     }
     j->facts = (gpu_facts){.api = GPU_CUDA, .warp = 32};
-    if (open_nvrtc(13, (int)strtol(j->target + 3, NULL, 10), &j->nvrtc) != PLAIT_OK) {
+    if (open_nvrtc(13, (int)strtol(j->target + 3, NULL, 10), &j->rtc) != PLAIT_OK) {
         printf("%s\n", plait_message());
         return false;
     }
     if (j->file)
-        snprintf(j->nvrtc.options[3], sizeof j->nvrtc.options[3], "--ptxas-options=-v");
+        snprintf(j->rtc.options[3], sizeof j->rtc.options[3], "--ptxas-options=-v");
     return true;
 }
 
@@ -190,6 +200,8 @@ static job job_of(int argc, char **argv)
     for (int i = 2; i < argc; i++) {
         if (strcmp(argv[i], "--sample") == 0)
             j.sampling = 4;
+        else if (strcmp(argv[i], "--hiprtc") == 0)
+            j.wants_hiprtc = true;
         else if (!j.file)
             j.file = argv[i];
         else if (strlen(argv[i]) == 1 && strchr(letters, argv[i][0]))
@@ -206,7 +218,7 @@ int main(int argc, char **argv)
 {
     static program_key keys[MAX_PROGRAMS];
     if (argc < 2) {
-        printf("usage: compile_kernels sm_90|gfx90a [--sample] [FILE [s|d|c|z] [32|64] [NAME=VALUE]]\n");
+        printf("usage: compile_kernels sm_90|gfx90a [--sample] [--hiprtc] [FILE [s|d|c|z] [32|64] [NAME=VALUE]]\n");
         return EXIT_FAILURE;
     }
     job j = job_of(argc, argv);

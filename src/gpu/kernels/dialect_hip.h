@@ -35,7 +35,9 @@ ALWAYS_INLINE void warp_sync(team t)
 
 #define shuffle_word(word, lane) ((uint32_t)__builtin_amdgcn_ds_bpermute((lane) << 2, (int)(word)))
 #define shuffle_word_xor(word, mask) shuffle_word(word, lane_id() ^ (mask))
-#if WARP == 64
+#if !__has_builtin(__builtin_amdgcn_ballot_w64)
+#define native_ballot(p) ((lane_mask)__builtin_amdgcn_uicmp(p, 0, 33)) /* 33 is "not equal". */
+#elif WARP == 64
 #define native_ballot(p) __builtin_amdgcn_ballot_w64(p)
 #else
 #define native_ballot(p) __builtin_amdgcn_ballot_w32(p)

@@ -21,14 +21,7 @@ static const char *error_text(int error)
 static plait_status load(stream_api *api)
 {
     static const symbol common[] = {STREAM_SYMBOLS(COMMON_SYMBOL){0}}, own[] = {HIP_SYMBOLS(OWN_SYMBOL){0}};
-    static const char *const names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", NULL};
-    static const char *const homes[] = {"$ROCM_PATH", "/opt/rocm", NULL};
-    if (open_library(names, homes, &library) != PLAIT_OK)
-        return fail(
-            PLAIT_NO_DEVICE,
-            "HIP is not installed (%s): install ROCm 5.2 or later, and set ROCM_PATH if it is off the "
-            "library path",
-            plait_message());
+    TRY(open_hip(&library));
     if (bind_symbols(library, common, api) != PLAIT_OK || bind_symbols(library, own, &hip) != PLAIT_OK)
         return fail(PLAIT_NO_DEVICE, "HIP is too old (%s): install ROCm 5.2 or later", plait_message());
     const int error = api->init(0);

@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+const char *const cuda_homes[] = {"$CUDA_HOME", "$CUDA_PATH", "$CONDA_PREFIX", "/usr/local/cuda", NULL};
+const char *const rocm_homes[] = {"$ROCM_PATH", "/opt/rocm", NULL};
+
 static void *open_under(const char *home, const char *name)
 {
     static const char *const folders[] = {"lib64", "lib"};

@@ -9,6 +9,9 @@
  * message has the loader's reason. The library is never closed. */
 plait_status open_library(const char *const *names, const char *const *homes, void **library);
 
+/* Where the toolkits usually lie. */
+extern const char *const cuda_homes[], *const rocm_homes[];
+
 typedef struct symbol {
     const char *name;
     size_t offset;

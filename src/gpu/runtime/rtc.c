@@ -17,13 +17,12 @@ static plait_status open_nvrtc_version(int major, int arch, compiler *c)
 {
     static const symbol common[] = {NVRTC_SYMBOLS(RTC_SYMBOL){0}}, ptx[] = {NVRTC_PTX_SYMBOLS(RTC_SYMBOL){0}};
     static const symbol listing[] = {NVRTC_ARCH_SYMBOLS(ARCH_SYMBOL){0}};
-    static const char *const homes[] = {"$CUDA_HOME", "$CUDA_PATH", "$CONDA_PREFIX", "/usr/local/cuda", NULL};
     char name[32];
     snprintf(name, sizeof name, "libnvrtc.so.%d", major);
     void *library;
     nvrtc_archs archs;
     *c = (compiler){.name = "NVRTC", .options = {"", "-default-device", "-std=c++17"}};
-    TRY(open_library((const char *const[]){name, NULL}, homes, &library));
+    TRY(open_library((const char *const[]){name, NULL}, cuda_homes, &library));
     TRY(bind_symbols(library, common, &c->api));
     TRY(bind_symbols(library, listing, &archs));
     int known[MAX_ARCHS], count = 0, best = 0;
@@ -54,16 +53,27 @@ plait_status open_nvrtc(int driver_major, int arch, compiler *c)
         first.message, newest);
 }
 
+plait_status open_hip(void **library)
+{
+    static const char *const names[] = {"libamdhip64.so.7", "libamdhip64.so.6", "libamdhip64.so.5", NULL};
+    if (open_library(names, rocm_homes, library) != PLAIT_OK)
+        return fail(
+            PLAIT_NO_DEVICE,
+            "HIP is not installed (%s): install ROCm 5.2 or later, and set ROCM_PATH if it is off the "
+            "library path",
+            plait_message());
+    return PLAIT_OK;
+}
+
 plait_status open_hiprtc(void *hip, const char *target, compiler *c)
 {
     static const symbol symbols[] = {HIPRTC_SYMBOLS(RTC_SYMBOL){0}};
     static const char *const names[] = {"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5", NULL};
-    static const char *const homes[] = {"$ROCM_PATH", "/opt/rocm", NULL};
     *c = (compiler){.name = "hipRTC", .options = {"", "-O3", "-std=c++17"}};
     snprintf(c->options[0], sizeof c->options[0], "--gpu-architecture=%s", target);
     void *library;
     if (bind_symbols(hip, symbols, &c->api) == PLAIT_OK ||
-        (open_library(names, homes, &library) == PLAIT_OK &&
+        (open_library(names, rocm_homes, &library) == PLAIT_OK &&
          bind_symbols(library, symbols, &c->api) == PLAIT_OK))
         return PLAIT_OK;
     return fail(

@@ -27,7 +27,9 @@ typedef struct compiler {
 /* The newest NVRTC that knows sm_`arch` and whose output a driver for CUDA `driver_major` can load. */
 plait_status open_nvrtc(int driver_major, int arch, compiler *c);
 
-/* `hip` is the loaded HIP library, which held the compiler before ROCm 5.3. `target` is such as "gfx90a".
+plait_status open_hip(void **library);
+
+/* `hip` is open_hip's library, which held the compiler before ROCm 5.3. `target` is such as "gfx90a".
  */
 plait_status open_hiprtc(void *hip, const char *target, compiler *c);
 
