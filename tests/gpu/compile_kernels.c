@@ -1,9 +1,9 @@
 /* Compiles the GPU kernels with no GPU present.
  *
  *     compile_kernels sm_90                   with NVRTC: every file and variant, in turn over types and
- * widths compile_kernels gfx90a                  the same for an AMD GPU, with Clang or under --hiprtc with hipRTC compile_kernels sm_90
- * spmv z 64 LANES=4 one file, printing its registers and spills. The type (d), the index width (32) and part
- * of a variant's name are optional. */
+ * widths compile_kernels gfx90a                  the same for an AMD GPU, with Clang or under --hiprtc with
+ * hipRTC compile_kernels sm_90 spmv z 64 LANES=4 one file, printing its registers and spills. The type (d),
+ * the index width (32) and part of a variant's name are optional. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -130,7 +130,8 @@ static bool compile_with_clang(const job *j, const char *text)
              "%s -x hip --cuda-device-only --no-gpu-bundle-output -nogpuinc -nogpulib --offload-arch=%s "
              "-std=c++17 -w "
              "%s -S -o /dev/null -",
-             j->clang, j->target, j->file ? "-O3 -Rpass-analysis=kernel-resource-usage -fno-caret-diagnostics" : "-O1");
+             j->clang, j->target,
+             j->file ? "-O3 -Rpass-analysis=kernel-resource-usage -fno-caret-diagnostics" : "-O1");
     FILE *pipe = popen(command, "we");
     if (!pipe)
         return false;
@@ -146,8 +147,7 @@ static bool compile(const job *j, const program_key *key)
         printf("%s\n", plait_message());
         return false;
     }
-    const bool compiled =
-        !j->clang[0] ? compile_with_rtc(j, name, text) : compile_with_clang(j, text);
+    const bool compiled = !j->clang[0] ? compile_with_rtc(j, name, text) : compile_with_clang(j, text);
     if (!compiled)
         printf("%s does not compile for %s\n", name, j->target);
     free(text);
@@ -218,7 +218,8 @@ int main(int argc, char **argv)
 {
     static program_key keys[MAX_PROGRAMS];
     if (argc < 2) {
-        printf("usage: compile_kernels sm_90|gfx90a [--sample] [--hiprtc] [FILE [s|d|c|z] [32|64] [NAME=VALUE]]\n");
+        printf("usage: compile_kernels sm_90|gfx90a [--sample] [--hiprtc] [FILE [s|d|c|z] [32|64] "
+               "[NAME=VALUE]]\n");
         return EXIT_FAILURE;
     }
     job j = job_of(argc, argv);

@@ -186,6 +186,7 @@ static plait_status inspect(opencl_device *d, int ordinal)
     info->units = d->gpu.facts.units;
 
     d->has_fine_grain = number_of(d->id, OCL_DEVICE_SVM_CAPABILITIES) & OCL_DEVICE_SVM_FINE_GRAIN_BUFFER;
+    /* Asking PoCL for a binary makes it compile every kernel, which doubles the time of a cold start. */
     d->caches_itself = strstr(version, "PoCL") != NULL;
     const bool exact = number_of(d->id, OCL_DEVICE_SINGLE_FP_CONFIG) & OCL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     snprintf(d->options, sizeof d->options, "-cl-std=CL%d.0 -w%s", major,

@@ -73,7 +73,7 @@ static plait_status build(plait_queue *q, const char *name, const char *text, vo
     const cache_key key = key_of(d, text);
     if (!d->caches_itself && (*built = read_program(d, key)))
         return PLAIT_OK;
-    trace("compiling %s with OpenCL", name);
+    trace(d->caches_itself ? "asking PoCL for %s, which it caches itself" : "compiling %s with OpenCL", name);
     int error = 0;
     void *program = cl.program_of_text(d->context, 1, &text, NULL, &error);
     TRY(opencl_status(error, "create a program"));

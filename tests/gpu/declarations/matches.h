@@ -8,7 +8,8 @@
  * parameters, with pointers for pointers and integers for integers of the same width. */
 #define SAME_CALL(api, field, function) _Static_assert(sizeof((__typeof__(((api *)0)->field))function), "");
 #define SAME_VALUE(ours, theirs) _Static_assert((long)(ours) == (long)(theirs), #ours " is not " #theirs);
-#define SAME_PLACE(our_type, ours, their_type, theirs) SAME_VALUE(offsetof(our_type, ours), offsetof(their_type, theirs))
+#define SAME_PLACE(our_type, ours, their_type, theirs) \
+    SAME_VALUE(offsetof(our_type, ours), offsetof(their_type, theirs))
 
 #ifdef PLANT_MISMATCH
 typedef struct planted {

@@ -46,7 +46,8 @@ int hipGetStreamDeviceId(hipStream_t stream)
 {
     CUcontext context;
     CUdevice device = -1;
-    if (cuStreamGetCtx((CUstream)stream, &context) == CUDA_SUCCESS && cuCtxPushCurrent(context) == CUDA_SUCCESS) {
+    if (cuStreamGetCtx((CUstream)stream, &context) == CUDA_SUCCESS &&
+        cuCtxPushCurrent(context) == CUDA_SUCCESS) {
         cuCtxGetDevice(&device);
         cuCtxPopCurrent(&context);
     }
@@ -105,7 +106,8 @@ hipError_t hipDrvPointerGetAttributes(unsigned numAttributes, hipPointer_attribu
                                       hipDeviceptr_t ptr)
 {
     CUmemorytype type = 0;
-    const hipError_t error = FORWARD(cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, (CUdeviceptr)ptr));
+    const hipError_t error =
+        FORWARD(cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, (CUdeviceptr)ptr));
     for (unsigned i = 0; error == hipSuccess && i < numAttributes; i++) {
         if (attributes[i] == HIP_POINTER_ATTRIBUTE_DEVICE_POINTER)
             *(void **)data[i] = ptr;
@@ -119,26 +121,36 @@ hipError_t hipDrvPointerGetAttributes(unsigned numAttributes, hipPointer_attribu
 
 hipError_t hipMemPoolCreate(hipMemPool_t *mem_pool, const hipMemPoolProps *pool_props)
 {
-    if (pool_props->allocType != hipMemAllocationTypePinned || pool_props->location.type != hipMemLocationTypeDevice)
+    if (pool_props->allocType != hipMemAllocationTypePinned ||
+        pool_props->location.type != hipMemLocationTypeDevice)
         return noted(CUDA_ERROR_INVALID_VALUE);
-    const CUmemPoolProps properties = {.allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
-                                       .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = pool_props->location.id}};
+    const CUmemPoolProps properties = {
+        .allocType = CU_MEM_ALLOCATION_TYPE_PINNED,
+        .location = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = pool_props->location.id}};
     return FORWARD(cuMemPoolCreate((CUmemoryPool *)mem_pool, &properties));
 }
 
-hipError_t hipMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height,
-                            hipMemcpyKind kind, hipStream_t stream)
+hipError_t hipMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width,
+                            size_t height, hipMemcpyKind kind, hipStream_t stream)
 {
-    const CUDA_MEMCPY2D copy = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED, .srcDevice = (CUdeviceptr)src, .srcPitch = spitch,
-                                .dstMemoryType = CU_MEMORYTYPE_UNIFIED, .dstDevice = (CUdeviceptr)dst, .dstPitch = dpitch,
-                                .WidthInBytes = width, .Height = height};
-    return FORWARD(kind == hipMemcpyDefault ? cuMemcpy2DAsync(&copy, (CUstream)stream) : CUDA_ERROR_NOT_SUPPORTED);
+    const CUDA_MEMCPY2D copy = {.srcMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                .srcDevice = (CUdeviceptr)src,
+                                .srcPitch = spitch,
+                                .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
+                                .dstDevice = (CUdeviceptr)dst,
+                                .dstPitch = dpitch,
+                                .WidthInBytes = width,
+                                .Height = height};
+    return FORWARD(kind == hipMemcpyDefault ? cuMemcpy2DAsync(&copy, (CUstream)stream)
+                                            : CUDA_ERROR_NOT_SUPPORTED);
 }
 
-hipError_t hipMemcpyAsync(void *dst, const void *src, size_t sizeBytes, hipMemcpyKind kind, hipStream_t stream)
+hipError_t hipMemcpyAsync(void *dst, const void *src, size_t sizeBytes, hipMemcpyKind kind,
+                          hipStream_t stream)
 {
-    return FORWARD(kind == hipMemcpyDefault ? cuMemcpyAsync((CUdeviceptr)dst, (CUdeviceptr)src, sizeBytes, (CUstream)stream)
-                                            : CUDA_ERROR_NOT_SUPPORTED);
+    return FORWARD(kind == hipMemcpyDefault
+                       ? cuMemcpyAsync((CUdeviceptr)dst, (CUdeviceptr)src, sizeBytes, (CUstream)stream)
+                       : CUDA_ERROR_NOT_SUPPORTED);
 }
 
 hipError_t hipHostMalloc(void **ptr, size_t size, unsigned flags)
@@ -149,7 +161,10 @@ hipError_t hipHostMalloc(void **ptr, size_t size, unsigned flags)
 /* ---- These differ in name alone. Each is SAME(HIP's function, its parameters, CUDA's call). ---- */
 
 #define SAME(name, parameters, call) \
-    hipError_t name parameters { return FORWARD(call); }
+    hipError_t name parameters       \
+    {                                \
+        return FORWARD(call);        \
+    }
 #define STREAM ((CUstream)stream)
 
 /* clang-format off */

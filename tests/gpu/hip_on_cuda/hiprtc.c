@@ -10,8 +10,8 @@ int hiprtcVersion(int *major, int *minor)
     return nvrtcVersion(major, minor);
 }
 
-int hiprtcCreateProgram(nvrtcProgram *program, const char *text, const char *name, int headers, const char **texts,
-                        const char **names)
+int hiprtcCreateProgram(nvrtcProgram *program, const char *text, const char *name, int headers,
+                        const char **texts, const char **names)
 {
     return nvrtcCreateProgram(program, text, name, headers, texts, names);
 }

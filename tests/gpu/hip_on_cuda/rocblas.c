@@ -8,7 +8,9 @@ enum { MEMORY_ERROR = 5, INTERNAL_ERROR = 6, INVALID = -1 };
 
 static int status_of(cublasStatus_t status)
 {
-    return status == CUBLAS_STATUS_SUCCESS ? 0 : status == CUBLAS_STATUS_ALLOC_FAILED ? MEMORY_ERROR : INTERNAL_ERROR;
+    return status == CUBLAS_STATUS_SUCCESS        ? 0
+           : status == CUBLAS_STATUS_ALLOC_FAILED ? MEMORY_ERROR
+                                                  : INTERNAL_ERROR;
 }
 
 /* cuBLAS refuses INVALID, so a constant of the wrong vendor does not pass. */
@@ -44,7 +46,8 @@ int rocblas_set_stream(cublasHandle_t handle, cudaStream_t stream)
 
 int rocblas_set_atomics_mode(cublasHandle_t handle, int allowed)
 {
-    return status_of(cublasSetAtomicsMode(handle, allowed ? CUBLAS_ATOMICS_ALLOWED : CUBLAS_ATOMICS_NOT_ALLOWED));
+    return status_of(
+        cublasSetAtomicsMode(handle, allowed ? CUBLAS_ATOMICS_ALLOWED : CUBLAS_ATOMICS_NOT_ALLOWED));
 }
 
 /* One macro for each shape of parameter list: FORM(rocBLAS's name, cuBLAS's name). */
