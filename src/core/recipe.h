@@ -27,7 +27,7 @@ static inline scalar recipe_value(recipe r, int64_t k)
     if (!r.runs)
         return recipe_term(r, k);
     const int64_t begin = r.runs[k], end = r.runs[k + 1];
-    scalar sum = begin < end ? recipe_term(r, begin) : ZERO;
+    scalar sum = recipe_term(r, begin);
     for (int64_t t = begin + 1; t < end; t++)
         sum = add(sum, recipe_term(r, t));
     return sum;

@@ -12,15 +12,12 @@ typedef struct view_rules {
 
 /* The entries of a view, as a list with a slot for each that it might have: the stored ones, their mirror
  * images and the unit diagonal. A slot that the view does not use gets row `rows`, and so sorts to the end.
- *
- * For a result in blocks, an entry's row is its block's, and its column is its block's times the area of a
- * block, plus its place in the block. */
+ */
 typedef struct list_shape {
     int64_t stored, units, slots;             /* How many there are. */
     int64_t stored_at, mirrored_at, units_at; /* The first slot of each kind. */
     int64_t rows, cols;
-    int64_t block, stored_block;
-    int32_t by_column, stored_by_column;
+    int64_t block, by_column; /* Of the stored matrix. */
     view_rules view;
 } list_shape;
 
@@ -36,11 +33,6 @@ typedef struct list_arrays {
 static inline void put_slot(const list_shape *l, const list_arrays *a, int64_t slot, bool used, int64_t i,
                             int64_t j, int64_t source, int take)
 {
-    const int64_t b = l->block;
-    if (b > 1) {
-        j = j / b * b * b + (l->by_column ? j % b * b + i % b : i % b * b + j % b);
-        i /= b;
-    }
     write_index(a->row_of, slot, used ? i : l->rows);
     write_index(a->col_of, slot, j);
     if (a->source_of.data)
@@ -53,13 +45,13 @@ static inline void put_slot(const list_shape *l, const list_arrays *a, int64_t s
 static inline void list_stored(const list_shape *l, const list_arrays *a, int64_t t)
 {
     const view_rules v = l->view;
-    const int64_t b = l->stored_block, p = b > 1 ? t / (b * b) : t, within = t - p * b * b;
+    const int64_t b = l->block, p = b > 1 ? t / (b * b) : t, within = t - p * b * b;
     int64_t i = read_index(a->stored_rows, p);
     const int64_t k = a->packed.data ? read_index(a->starts, i) + p - read_index(a->packed, i) : p;
     int64_t j = read_index(a->stored_columns, k);
     if (b > 1) {
-        i = i * b + (l->stored_by_column ? within % b : within / b);
-        j = j * b + (l->stored_by_column ? within / b : within % b);
+        i = i * b + (l->by_column ? within % b : within / b);
+        j = j * b + (l->by_column ? within / b : within % b);
     }
     const bool used = !((v.lower & (j > i)) | (v.upper & (j < i)) | (v.unit & (j == i)));
     const int64_t row = v.transposed ? j : i, col = v.transposed ? i : j, source = k * b * b + within;
@@ -87,6 +79,12 @@ static inline range kept_stretch(view_rules v, index_array offsets, index_array 
         kept.begin = v.unit ? past : on;
     kept.end = max_of(kept.begin, kept.end);
     return kept;
+}
+
+/* Where element (i, j) of a block lies in it. */
+static inline int64_t place_in_block(int64_t side, bool by_column, int64_t i, int64_t j)
+{
+    return by_column ? j * side + i : i * side + j;
 }
 
 #endif

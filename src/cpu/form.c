@@ -71,11 +71,6 @@ plait_status cpu_sort_entries(plait_queue *q, const entry_list *l, void *offsets
 
 /* ---- Merging. `numbers` holds the new offsets. ---- */
 
-static inline int64_t merged_column(const merging *m, int64_t column)
-{
-    return m->area == 1 ? column : column / m->area;
-}
-
 /* Replaces the length of row i, at i + 1, with where it ends. */
 static int64_t sum_lengths(index_array offsets, int64_t rows)
 {
@@ -95,7 +90,7 @@ static void count_merged_rows(void *context, range rows)
         const int64_t end = index_at(m.from.offsets, m.from.wide, i + 1);
         int64_t count = 0, last = -1;
         for (int64_t t = index_at(m.from.offsets, m.from.wide, i); t < end; t++) {
-            const int64_t column = merged_column(&m, index_at(m.from.columns, m.from.wide, t));
+            const int64_t column = index_at(m.from.columns, m.from.wide, t);
             count += column != last;
             last = column;
         }
@@ -119,13 +114,11 @@ static void merge_rows(void *context, range rows)
         const int64_t end = index_at(m.from.offsets, wide, i + 1);
         int64_t k = index_at(m.numbers, wide, i);
         for (int64_t t = index_at(m.from.offsets, wide, i); t < end; k++) {
-            const int64_t column = merged_column(&m, index_at(m.from.columns, wide, t));
+            const int64_t column = index_at(m.from.columns, wide, t);
             write_index(from_zero(m.columns, wide), k, column);
-            for (int64_t e = 0; e < m.area; e++) {
-                write_index(from_zero(m.runs, wide), k * m.area + e, t);
-                while (t < end && index_at(m.from.columns, wide, t) == column * m.area + e)
-                    t++;
-            }
+            write_index(from_zero(m.runs, wide), k, t);
+            while (t < end && index_at(m.from.columns, wide, t) == column)
+                t++;
         }
     }
 }
@@ -134,7 +127,7 @@ plait_status cpu_merge_entries(plait_queue *q, const merging *m)
 {
     const bool wide = m->from.wide;
     for_rows(q, from_zero(m->from.offsets, wide), m->from.rows, GRAIN, merge_rows, (void *)m);
-    write_index(from_zero(m->runs, wide), m->merged * m->area, m->from.entries);
+    write_index(from_zero(m->runs, wide), m->merged, m->from.entries);
     return cpu_copy_indices(q, from_zero(m->numbers, wide), from_zero(m->offsets, wide), m->from.rows + 1);
 }
 
@@ -188,6 +181,73 @@ plait_status cpu_cut_entries(plait_queue *q, const cutting *c)
     if (c->takes)
         TRY(set_bytes(q, c->takes, TAKE_VALUE, c->entries));
     for_rows(q, from_zero(c->offsets, c->from.wide), c->from.rows, GRAIN, cut_rows, (void *)c);
+    return PLAIT_OK;
+}
+
+/* ---- Blocks. The rows of a block are merged; `notes` holds where each has come to. ---- */
+
+/* Counts the blocks of a row of blocks. With `places` it also writes them, and its entries' places. */
+static inline __attribute__((always_inline)) int64_t walk_blocks(const blocking *b, int64_t row, bool places)
+{
+    const bool wide = b->from.wide;
+    const int64_t side = b->side, first = places ? index_at(b->offsets, wide, row) : 0;
+    int64_t *cursors = (int64_t *)b->notes + row * side, least = INT64_MAX, k = first;
+    for (int64_t i = 0; i < side; i++) {
+        cursors[i] = index_at(b->from.offsets, wide, row * side + i);
+        if (cursors[i] < index_at(b->from.offsets, wide, row * side + i + 1))
+            least = min_of(least, index_at(b->from.columns, wide, cursors[i]));
+    }
+    for (; least != INT64_MAX; k++) {
+        const int64_t column = least / side, left = column * side;
+        if (places)
+            write_index(from_zero(b->columns, wide), k, column);
+        least = INT64_MAX;
+        for (int64_t i = 0; i < side; i++) {
+            const int64_t end = index_at(b->from.offsets, wide, row * side + i + 1);
+            int64_t t = cursors[i];
+            for (; t < end; t++) {
+                const int64_t j = index_at(b->from.columns, wide, t);
+                if (j - left >= side) {
+                    least = min_of(least, j);
+                    break;
+                }
+                if (places)
+                    write_index(b->places, t,
+                                k * side * side + place_in_block(side, b->by_column, i, j - left));
+            }
+            cursors[i] = t;
+        }
+    }
+    return k - first;
+}
+
+static void count_block_rows(void *context, range rows)
+{
+    const blocking b = *(const blocking *)context;
+    for (int64_t i = rows.begin; i < rows.end; i++)
+        write_index(from_zero(b.offsets, b.from.wide), i + 1, walk_blocks(&b, i, false));
+}
+
+static void place_block_rows(void *context, range rows)
+{
+    const blocking b = *(const blocking *)context;
+    for (int64_t i = rows.begin; i < rows.end; i++)
+        walk_blocks(&b, i, true);
+}
+
+plait_status cpu_count_blocks(plait_queue *q, blocking *b)
+{
+    const int64_t rows = b->from.rows / b->side;
+    TRY(scratch(q, &b->notes, b->from.rows, sizeof(int64_t)));
+    for_ranges(q, rows, divide_up(GRAIN / 2, divide_up(b->from.entries, rows)), count_block_rows, b);
+    b->blocks = sum_lengths(from_zero(b->offsets, b->from.wide), rows);
+    return PLAIT_OK;
+}
+
+plait_status cpu_place_entries(plait_queue *q, const blocking *b)
+{
+    for_rows(q, from_zero(b->offsets, b->from.wide), b->from.rows / b->side,
+             divide_up(GRAIN / 2, b->side * b->side), place_block_rows, (void *)b);
     return PLAIT_OK;
 }
 

@@ -3,7 +3,6 @@
  *
  * "scatter" sends entries straight to their columns. When that would miss the cache at every entry, "buckets"
  * first sends them to a few hundred ranges of columns, and then sorts each range within the cache. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "cpu/kernels/indices.h"
@@ -15,10 +14,11 @@
 KERNEL_VARIANTS(regroup_kernels, ANY_TYPE, BY_INDEX, BY_ISA);
 
 enum {
-    GRAIN = 1 << 13,   /* Entries that repay a thread over the four passes. */
-    CHUNK = 1 << 11,   /* Entries whose rows are spelled out at a time. */
-    MAX_BUCKETS = 512, /* Their open lines stay in the second-level cache. */
-    CACHED_BYTES = 8 << 20
+    GRAIN = 1 << 13,         /* Entries that repay a thread over the four passes. */
+    CHUNK = 1 << 11,         /* Entries whose rows are spelled out at a time. */
+    MAX_BUCKETS = 512,       /* Their open lines stay in the second-level cache. */
+    CACHED_BYTES = 8 << 20,  /* A larger result repays prefetching, */
+    SPILLED_BYTES = 32 << 20 /* and one past this a second pass. */
 };
 
 typedef struct part_state {
@@ -35,7 +35,7 @@ typedef struct job {
     const index_kernels *index_kernels;
     int64_t size; /* Of an index. */
     int parts, shift;
- bool uncached;
+    bool uncached;
     int64_t group_count;
     char *ends; /* Where each group ends, once its cursors are placed. */
     entry_arrays to;
@@ -180,7 +180,7 @@ static plait_status by_buckets(plait_queue *q, job *j)
 {
     const regrouping *r = j->r;
     int64_t offsets[MAX_BUCKETS + 1] = {0};
-    for (j->shift = 1; (r->a.cols - 1) >> j->shift >= (getenv("X_B") ? atoi(getenv("X_B")) : MAX_BUCKETS);)
+    for (j->shift = 1; (r->a.cols - 1) >> j->shift >= MAX_BUCKETS;)
         j->shift++;
     j->group_count = ((r->a.cols - 1) >> j->shift) + 1;
     j->ends = at(offsets, 1, j->size);
@@ -239,8 +239,9 @@ static plait_status regroup(plait_queue *q, job *j)
 {
     const regrouping *r = j->r;
     TRY(scratch(q, &j->part, j->parts, sizeof *j->part));
-    j->uncached = getenv("X_PF") ? atoi(getenv("X_PF")) : r->a.entries * (j->size + r->item_size) > CACHED_BYTES;
- const bool spills = j->uncached && is_scattered(&r->a);
+    const int64_t bytes = r->a.entries * (j->size + r->item_size);
+    j->uncached = bytes > CACHED_BYTES;
+    const bool spills = bytes > SPILLED_BYTES && is_scattered(&r->a);
     const bool buckets = takes(q, "buckets", spills) || !spans_fit(j);
     if (r->names_method)
         chose(q, buckets ? "buckets" : "scatter",

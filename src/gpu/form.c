@@ -59,7 +59,7 @@ plait_status gpu_count_merged(plait_queue *q, merging *m)
     TRY(scratch(q, &m->numbers, a->entries + 1, index_size(a->wide)));
     TRY(set_bytes(q, m->numbers, 0, a->entries * index_size(a->wide)));
     TRY(gpu_launch(q, PLAIN_KERNEL("form", "mark_heads"), grid_over(q, max_of(a->rows, a->entries)),
-                   INDICES(part_of(a, a->offsets)), a->rows, a->columns, a->entries, m->area, m->numbers));
+                   INDICES(part_of(a, a->offsets)), a->rows, a->columns, a->entries, m->numbers));
     return gpu_scan(q, m->numbers, a->wide, a->entries, part_of(a, m->numbers), &m->merged);
 }
 
@@ -67,7 +67,7 @@ plait_status gpu_merge_entries(plait_queue *q, const merging *m)
 {
     const csr *a = &m->from;
     return gpu_launch(q, PLAIN_KERNEL("form", "merge_entries"), grid_over(q, max_of(a->rows, a->entries)),
-                      INDICES(part_of(a, a->offsets)), a->rows, a->columns, a->entries, m->area, m->numbers,
+                      INDICES(part_of(a, a->offsets)), a->rows, a->columns, a->entries, m->numbers,
                       m->offsets, m->columns, m->runs);
 }
 
@@ -87,6 +87,32 @@ plait_status gpu_cut_entries(plait_queue *q, const cutting *c)
     return gpu_launch(q, PLAIN_KERNEL("form", "cut_entries"), grid_over(q, c->entries), BY_VALUE(c->view),
                       INDICES(part_of(a, a->columns)), a->cols, c->firsts, c->offsets, c->entries, c->columns,
                       c->sources, c->takes);
+}
+
+/* `notes` holds each entry's row, and then for each entry and for the end the blocks that start before it. */
+static void *numbers_in(const blocking *b)
+{
+    return (char *)b->notes + b->from.entries * index_size(b->from.wide);
+}
+
+plait_status gpu_count_blocks(plait_queue *q, blocking *b)
+{
+    const csr *a = &b->from;
+    TRY(scratch(q, &b->notes, 2 * a->entries + 1, index_size(a->wide)));
+    TRY(gpu_expand_offsets(q, part_of(a, a->offsets), a->rows, part_of(a, b->notes), a->entries));
+    TRY(gpu_launch(q, PLAIN_KERNEL("form", "mark_blocks"), grid_over(q, a->entries),
+                   INDICES(part_of(a, a->offsets)), b->notes, a->columns, a->entries, b->side,
+                   numbers_in(b)));
+    return gpu_scan(q, numbers_in(b), a->wide, a->entries, part_of(a, numbers_in(b)), &b->blocks);
+}
+
+plait_status gpu_place_entries(plait_queue *q, const blocking *b)
+{
+    const csr *a = &b->from;
+    return gpu_launch(q, PLAIN_KERNEL("form", "place_entries"),
+                      grid_over(q, max_of(a->entries, a->rows / b->side)), INDICES(part_of(a, a->offsets)),
+                      a->rows / b->side, b->notes, a->columns, a->entries, b->side, b->by_column,
+                      numbers_in(b), b->offsets, b->columns, INDICES(b->places));
 }
 
 plait_status gpu_gather(plait_queue *q, const gathering *g)

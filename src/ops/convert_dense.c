@@ -12,11 +12,7 @@ static bool runs_along_rows(const plait_view *v)
 static plait_status spread_form(plait_queue *q, operand a, const form *f, const plait_view *y)
 {
     csr plain = f->pattern;
-    plain.values = a.matrix->stored.values;
-    if (f->runs || f->sources || f->takes || a.flags & PLAIT_CONJUGATED) {
-        TRY(scratch(q, &plain.values, plain.entries, size_of(a.type)));
-        TRY(gather_values(q, a, f, (void *)plain.values));
-    }
+    TRY(unblocked_values(q, a, f, &plain.values));
     TRY(scale_output(q, real_factor(0), y));
     return plain.entries ? ON_BACKEND(spread, q, &plain, y) : PLAIT_OK;
 }

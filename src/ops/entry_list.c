@@ -61,15 +61,13 @@ plait_status list_view(plait_queue *q, const form_request *request, bool sorted,
     const operand a = request->a;
     const plait_storage *s = &a.matrix->stored;
     *l = (entry_list){.shape = {.units = unit_count(a),
-                                .rows = a.rows / request->block,
-                                .cols = a.cols * request->block,
-                                .block = request->block,
-                                .stored_block = s->block,
-                                .by_column = request->blocks_by_column,
-                                .stored_by_column = s->flags & PLAIT_BLOCKS_BY_COLUMN,
+                                .rows = a.rows,
+                                .cols = a.cols,
+                                .block = s->block,
+                                .by_column = s->flags & PLAIT_BLOCKS_BY_COLUMN,
                                 .view = rules_of(a)},
                       .wide = request->wide,
-                      .in_order = sorted && request->block == 1};
+                      .in_order = sorted};
     TRY(spell_out_rows(q, s, l));
     place_sections(&l->shape);
     if (!l->wide && l->shape.slots > INT32_MAX)

@@ -147,25 +147,52 @@ static plait_status form_of_list(plait_queue *q, form *f, const entry_list *l)
     return PLAIT_OK;
 }
 
-static plait_status merge_duplicates(plait_queue *q, form *f, int64_t area)
+static void replace_pattern(plait_queue *q, form *f, const void *offsets, const void *columns,
+                            int64_t entries)
+{
+    plan_free(q, &f->plan, f->pattern.offsets);
+    plan_free(q, &f->plan, f->pattern.columns);
+    f->pattern.offsets = offsets;
+    f->pattern.columns = columns;
+    f->pattern.entries = entries;
+}
+
+static plait_status merge_duplicates(plait_queue *q, form *f)
 {
     csr *p = &f->pattern;
-    merging m = {.from = *p, .area = area};
+    merging m = {.from = *p};
     TRY(ON_BACKEND(count_merged, q, &m));
-    if (area == 1 && m.merged == p->entries)
+    if (m.merged == p->entries)
         return PLAIT_OK;
-    if (m.merged > INT64_MAX / area - 1)
-        return fail(PLAIT_OVERFLOW, "%" PRId64 " blocks of %" PRId64 " values are too many", m.merged, area);
     TRY(alloc_indices(q, f, &m.offsets, p->rows + 1));
     TRY(alloc_indices(q, f, &m.columns, m.merged));
-    TRY(alloc_indices(q, f, &m.runs, m.merged * area + 1));
+    TRY(alloc_indices(q, f, &m.runs, m.merged + 1));
     TRY(ON_BACKEND(merge_entries, q, &m));
-    plan_free(q, &f->plan, p->offsets);
-    plan_free(q, &f->plan, p->columns);
-    p->offsets = m.offsets;
-    p->columns = m.columns;
-    p->entries = m.merged;
+    replace_pattern(q, f, m.offsets, m.columns, m.merged);
     f->runs = m.runs;
+    return PLAIT_OK;
+}
+
+static plait_status form_blocks(plait_queue *q, form *f, const form_request *request)
+{
+    csr *p = &f->pattern;
+    blocking b = {.from = *p, .side = request->block, .by_column = request->blocks_by_column};
+    p->rows /= b.side;
+    p->cols /= b.side;
+    if (p->entries == 0)
+        return PLAIT_OK;
+    TRY(alloc_indices(q, f, &b.offsets, p->rows + 1));
+    TRY(ON_BACKEND(count_blocks, q, &b));
+    if (__builtin_mul_overflow(b.blocks, b.side * b.side, &f->value_count))
+        return fail(PLAIT_OVERFLOW, "%" PRId64 " blocks of side %" PRId64 " have too many values", b.blocks,
+                    b.side);
+    b.places.wide = f->wide_places = f->value_count > INT32_MAX;
+    TRY(alloc_indices(q, f, &b.columns, b.blocks));
+    TRY(plan_alloc(q, &f->plan, &b.places.data, p->entries, index_size(b.places.wide)));
+    TRY(ON_BACKEND(place_entries, q, &b));
+    f->placed = p->entries;
+    f->places = b.places.data;
+    replace_pattern(q, f, b.offsets, b.columns, b.blocks);
     return PLAIT_OK;
 }
 
@@ -174,7 +201,7 @@ static plait_status sort_view(plait_queue *q, form *f, const form_request *reque
 {
     const plait_storage *s = &request->a.matrix->stored;
     const uint32_t flags = request->a.flags & SHAPING;
-    const bool scalar = request->block == 1 && s->block == 1 && !s->ends && s->entries > 0;
+    const bool scalar = s->block == 1 && !s->ends && s->entries > 0;
     csr stored = {0};
     const bool in_place = scalar && stored_csr(request->a.matrix, &stored) && stored.wide == request->wide;
     if (scalar && sorted && !flags)
@@ -192,23 +219,23 @@ static plait_status build_form(plait_queue *q, plan *p, const void *context)
 {
     const form_request *request = context;
     const operand a = request->a;
-    const int64_t area = request->block * request->block;
+
     form *f = (form *)p;
     bool sorted = atomic_load_explicit(&a.matrix->order, memory_order_relaxed) == ORDER_SORTED;
     if (!request->keeps_duplicates)
         TRY(is_sorted(q, a.matrix, &sorted));
-    f->pattern = (csr){.rows = a.rows / request->block,
-                       .cols = a.cols / request->block,
+    f->pattern = (csr){.rows = a.rows,
+                       .cols = a.cols,
                        .type = a.type,
                        .wide = request->wide,
                        .sorted = sorted || !request->keeps_duplicates};
     const int64_t mark = scratch_mark(q);
     TRY(sort_view(q, f, request, sorted));
     scratch_release(q, mark);
-    if (f->pattern.entries > 0 && (area > 1 || (!sorted && !request->keeps_duplicates)))
-        TRY(merge_duplicates(q, f, area));
-    f->value_count = f->pattern.entries * area;
-    return PLAIT_OK;
+    if (f->pattern.entries > 0 && !sorted && !request->keeps_duplicates)
+        TRY(merge_duplicates(q, f));
+    f->value_count = f->pattern.entries;
+    return request->block > 1 ? form_blocks(q, f, request) : PLAIT_OK;
 }
 
 static const plan_kind form_kind = {sizeof(form), build_form, NULL};
@@ -216,7 +243,7 @@ static const plan_kind form_kind = {sizeof(form), build_form, NULL};
 /* Requests that give one form become one request. */
 static form_request settled(form_request r)
 {
-    r.wide = r.wide || needs_wide(r.a) || r.a.cols > INT32_MAX / r.block;
+    r.wide = r.wide || needs_wide(r.a);
     r.blocks_by_column = r.blocks_by_column && r.block > 1;
     r.keeps_duplicates = r.keeps_duplicates && r.block == 1 &&
                          atomic_load_explicit(&r.a.matrix->order, memory_order_relaxed) != ORDER_SORTED;
@@ -252,11 +279,32 @@ plait_status find_form(plait_queue *q, operand a, unsigned needs, const form **f
     return keep_form(q, &(form_request){.a = a, .block = 1, .wide = needs & NEED_WIDE}, f);
 }
 
+static plait_status follow_recipe(plait_queue *q, operand a, const form *f, int64_t count, void *values)
+{
+    const gathering g = {a.type,     f->pattern.wide, a.flags & PLAIT_CONJUGATED, count, f->runs,
+                         f->sources, f->takes,        a.matrix->stored.values,    values};
+    return count ? ON_BACKEND(gather, q, &g) : PLAIT_OK;
+}
+
+plait_status unblocked_values(plait_queue *q, operand a, const form *f, const void **values)
+{
+    *values = a.matrix->stored.values;
+    if (!f->runs && !f->sources && !f->takes && !(a.flags & PLAIT_CONJUGATED))
+        return PLAIT_OK;
+    const int64_t count = f->places ? f->placed : f->value_count;
+    TRY(scratch(q, values, count, size_of(a.type)));
+    return follow_recipe(q, a, f, count, (void *)*values);
+}
+
 plait_status gather_values(plait_queue *q, operand a, const form *f, void *values)
 {
-    const gathering g = {a.type,     f->pattern.wide, a.flags & PLAIT_CONJUGATED, f->value_count, f->runs,
-                         f->sources, f->takes,        a.matrix->stored.values,    values};
-    return g.count ? ON_BACKEND(gather, q, &g) : PLAIT_OK;
+    if (!f->places)
+        return follow_recipe(q, a, f, f->value_count, values);
+    permutation p = {from_zero(f->places, f->wide_places), f->placed, size_of(a.type), NULL, values, true};
+    TRY(unblocked_values(q, a, f, &p.from));
+    if (f->placed < f->value_count)
+        TRY(set_bytes(q, values, 0, f->value_count * p.size));
+    return ON_BACKEND(permute, q, &p);
 }
 
 /* Whether the stored arrays have the operand's structure, as `needs` wants it. */
@@ -280,9 +328,6 @@ plait_status plain_csr(plait_queue *q, operand a, unsigned needs, csr *out)
     if (!serves)
         TRY(find_form(q, a, needs, &f));
     *out = f->pattern;
-    out->values = needs & NEED_PATTERN ? NULL : a.matrix->stored.values;
-    if ((needs & NEED_PATTERN) || !(f->runs || f->sources || f->takes || (a.flags & PLAIT_CONJUGATED)))
-        return PLAIT_OK;
-    TRY(scratch(q, &out->values, f->value_count, size_of(a.type)));
-    return gather_values(q, a, f, (void *)out->values);
+    out->values = NULL;
+    return needs & NEED_PATTERN ? PLAIT_OK : unblocked_values(q, a, f, &out->values);
 }

@@ -19,6 +19,11 @@ typedef struct form {
     const void *sources;  /* Null if sources[t] is t. */
     const uint8_t *takes; /* Null if all are TAKE_VALUE. */
     int64_t value_count;  /* The pattern's entries, times the area of a block. */
+    /* With blocks, the pattern counts blocks, and the recipe gives `placed` values that go to these places.
+     */
+    int64_t placed;
+    const void *places;
+    bool wide_places;
 } form;
 
 enum {
@@ -37,8 +42,7 @@ bool needs_wide(operand a);
  * only NEED_WIDE counts. */
 plait_status find_form(plait_queue *q, operand a, unsigned needs, const form **f);
 
-/* The other forms, which conversions need. With blocks, the pattern counts blocks, and `runs` has a run,
- * which may be empty, for each of their elements. */
+/* The other forms, which conversions need. */
 typedef struct form_request {
     operand a;
     int64_t block;
@@ -56,6 +60,9 @@ plait_status make_form(plait_queue *q, const form_request *request, form **f);
 
 /* Writes the values of the operand, conjugated if it is, in the order of its form. */
 plait_status gather_values(plait_queue *q, operand a, const form *f, void *values);
+
+/* The values that the recipe gives: the stored array where that serves, else workspace. */
+plait_status unblocked_values(plait_queue *q, operand a, const form *f, const void **values);
 
 /* The operand as a general CSR matrix, with every flag applied: the stored arrays where those serve, else its
  * form with values gathered into workspace. */

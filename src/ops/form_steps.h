@@ -26,11 +26,11 @@ plait_status gpu_list_entries(plait_queue *q, const entry_list *l);
 plait_status cpu_sort_entries(plait_queue *q, const entry_list *l, void *offsets, void *columns, void *order);
 plait_status gpu_sort_entries(plait_queue *q, const entry_list *l, void *offsets, void *columns, void *order);
 
-/* Merges the neighbours in a row whose columns are equal when divided by `area`. */
+/* Merges the neighbours in a row whose columns are equal. */
 typedef struct merging {
     csr from;
-    int64_t area, merged; /* The entries left. */
-    void *numbers;        /* Workspace in which counting tells filling what it found. */
+    int64_t merged; /* The entries left. */
+    void *numbers;  /* Workspace in which counting tells filling what it found. */
     void *offsets, *columns, *runs;
 } merging;
 
@@ -55,6 +55,23 @@ plait_status cpu_count_cut(plait_queue *q, cutting *c);
 plait_status gpu_count_cut(plait_queue *q, cutting *c);
 plait_status cpu_cut_entries(plait_queue *q, const cutting *c);
 plait_status gpu_cut_entries(plait_queue *q, const cutting *c);
+
+/* The blocks that hold the entries of sorted rows, and each entry's place among their values. */
+typedef struct blocking {
+    csr from;
+    int64_t side;
+    bool by_column;
+    int64_t blocks;
+    void *notes; /* Workspace in which counting tells placing what it found. */
+    void *offsets, *columns;
+    index_array places;
+} blocking;
+
+/* Sets `blocks` and `notes`, and may fill `offsets`. It waits. */
+plait_status cpu_count_blocks(plait_queue *q, blocking *b);
+plait_status gpu_count_blocks(plait_queue *q, blocking *b);
+plait_status cpu_place_entries(plait_queue *q, const blocking *b);
+plait_status gpu_place_entries(plait_queue *q, const blocking *b);
 
 /* A form's recipe, followed. Without runs, `from` may be `to` if there are no sources either. */
 typedef struct gathering {

@@ -29,44 +29,32 @@ void list_entries(list_shape shape, GLOBAL void *rows, int rows_kind, GLOBAL voi
         list_unit(&l, &a, i);
 }
 
-static inline int64_t merged_column(index_array columns, int64_t t, int64_t area)
-{
-    return area > 1 ? read_index(columns, t) / area : read_index(columns, t);
-}
-
 /* An entry is a head if it starts a row or differs from the one before. `heads` start as zeros. */
 KERNEL(INDEX_THREADS)
 void mark_heads(GLOBAL void *offsets, int kind, int64_t rows, GLOBAL void *columns, int64_t count,
-                int64_t area, GLOBAL void *heads)
+                GLOBAL void *heads)
 {
     FOR_EACH_THREAD(i, rows)
         write_index(OWN(heads), read_index(OWN(offsets), i), 1);
     FOR_EACH_THREAD(t, count)
-        if (t > 0 && merged_column(OWN(columns), t, area) != merged_column(OWN(columns), t - 1, area))
+        if (t > 0 && read_index(OWN(columns), t) != read_index(OWN(columns), t - 1))
             write_index(OWN(heads), t, 1);
-}
-
-/* The merged value that entry t is a term of. */
-static inline int64_t slot_of(index_array numbers, index_array columns, int64_t t, int64_t area)
-{
-    return (read_index(numbers, t + 1) - 1) * area + (area > 1 ? read_index(columns, t) % area : 0);
 }
 
 KERNEL(INDEX_THREADS)
 void merge_entries(GLOBAL void *offsets, int kind, int64_t rows, GLOBAL void *columns, int64_t count,
-                   int64_t area, GLOBAL void *numbers, GLOBAL void *new_offsets, GLOBAL void *new_columns,
+                   GLOBAL void *numbers, GLOBAL void *new_offsets, GLOBAL void *new_columns,
                    GLOBAL void *runs)
 {
     FOR_EACH_THREAD(i, rows + 1)
         write_index(OWN(new_offsets), i, read_index(OWN(numbers), read_index(OWN(offsets), i)));
     FOR_EACH_THREAD(t, count + 1) {
         const int64_t number = read_index(OWN(numbers), t);
-        const int64_t last = t < count ? slot_of(OWN(numbers), OWN(columns), t, area) : number * area;
-        for (int64_t slot = t ? slot_of(OWN(numbers), OWN(columns), t - 1, area) + 1 : 0; slot <= last;
-             slot++)
-            write_index(OWN(runs), slot, t);
-        if (t < count && read_index(OWN(numbers), t + 1) > number)
-            write_index(OWN(new_columns), number, merged_column(OWN(columns), t, area));
+        if (t < count && read_index(OWN(numbers), t + 1) == number)
+            continue;
+        write_index(OWN(runs), number, t);
+        if (t < count)
+            write_index(OWN(new_columns), number, read_index(OWN(columns), t));
     }
 }
 
@@ -99,5 +87,62 @@ void cut_entries(view_rules view, GLOBAL void *stored, int stored_kind, int64_t 
         write_index(OWN(sources), k, source);
         if (takes)
             takes[k] = is_unit ? TAKE_ONE : TAKE_VALUE;
+    }
+}
+
+/* ---- Blocks. Of a block's entries in one row, the first works for all, and searches the block's other rows.
+ * The first entry of the whole block is its head, so a block's number is that of the heads to its left. ----
+ */
+
+/* Where row i reaches the column `left`. */
+static inline int64_t reach(index_array offsets, index_array columns, int64_t i, int64_t left)
+{
+    const range row = {read_index(offsets, i), read_index(offsets, i + 1)};
+    return first_at_least(columns, row, left);
+}
+
+static inline int64_t rounded_down(int64_t n, int64_t side)
+{
+    return n <= UINT32_MAX ? n - (uint32_t)n % (uint32_t)side : n - n % side;
+}
+
+KERNEL(INDEX_THREADS)
+void mark_blocks(GLOBAL void *offsets, int kind, GLOBAL void *rows, GLOBAL void *columns, int64_t count,
+                 int64_t side, GLOBAL void *heads)
+{
+    FOR_EACH_THREAD(t, count) {
+        const int64_t i = read_index(OWN(rows), t), left = rounded_down(read_index(OWN(columns), t), side);
+        bool is_head = t == read_index(OWN(offsets), i) || read_index(OWN(columns), t - 1) < left;
+        for (int64_t above = i - 1, top = rounded_down(i, side); is_head && above >= top; above--) {
+            const int64_t at = reach(OWN(offsets), OWN(columns), above, left);
+            is_head =
+                at == read_index(OWN(offsets), above + 1) || read_index(OWN(columns), at) >= left + side;
+        }
+        write_index(OWN(heads), t, is_head);
+    }
+}
+
+KERNEL(INDEX_THREADS)
+void place_entries(GLOBAL void *offsets, int kind, int64_t block_rows, GLOBAL void *rows,
+                   GLOBAL void *columns, int64_t count, int64_t side, int by_column, GLOBAL void *numbers,
+                   GLOBAL void *new_offsets, GLOBAL void *new_columns, GLOBAL void *places, int places_kind)
+{
+    FOR_EACH_THREAD(i, block_rows + 1)
+        write_index(OWN(new_offsets), i, read_index(OWN(numbers), read_index(OWN(offsets), i * side)));
+    FOR_EACH_THREAD(t, count) {
+        const int64_t i = read_index(OWN(rows), t), left = rounded_down(read_index(OWN(columns), t), side);
+        if (t > read_index(OWN(offsets), i) && read_index(OWN(columns), t - 1) >= left)
+            continue;
+        const int64_t top = rounded_down(i, side), end = read_index(OWN(offsets), i + 1);
+        int64_t k = read_index(OWN(numbers), read_index(OWN(offsets), top));
+        for (int64_t row = top; row < top + side; row++)
+            k += read_index(OWN(numbers), row == i ? t : reach(OWN(offsets), OWN(columns), row, left)) -
+                 read_index(OWN(numbers), read_index(OWN(offsets), row));
+        if (read_index(OWN(numbers), t + 1) > read_index(OWN(numbers), t))
+            write_index(OWN(new_columns), k, left / side);
+        for (int64_t own = t; own < end && read_index(OWN(columns), own) < left + side; own++)
+            write_index(INDICES(places), own,
+                        k * side * side +
+                            place_in_block(side, by_column, i - top, read_index(OWN(columns), own) - left));
     }
 }
