@@ -197,8 +197,10 @@ DEFINE_TEST(every_method_transposes_stably)
     for (int n = 0; n < 18; n++) {
         const int mark = fixture_mark();
         const bool wide = n % 5 == 1;
-        const storing how = {
-            .base = n / 2 % 2, .wide_offsets = wide, .wide_indices = wide, .flags = PLAIT_TRUSTED};
+        const storing how = {.base = n / 2 % 2,
+                             .wide_offsets = wide,
+                             .wide_indices = wide,
+                             .flags = n % 12 == 5 ? PLAIT_TRUSTED : 0};
         const sparse a = sparse_store(transposition_case(n, all_types[(n + n / 4) % 4]), how);
         const plait_target target = {
             .base = n % 2, .flags = PLAIT_KEEP_DUPLICATES | (n == 9 || n == 12 ? PLAIT_PATTERN_ONLY : 0)};
