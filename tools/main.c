@@ -16,6 +16,7 @@ static const struct {
 } commands[] = {
     {"info", info_command, "list the devices"},
     {"stat", stat_command, "describe a Matrix Market file"},
+    {"spy", spy_command, "draw a matrix's pattern, and name the methods that would serve it"},
     {"solve", solve_command, "solve a sparse linear system"},
     {"bench", bench_command, "race Plait against the vendor libraries on this machine"},
 };

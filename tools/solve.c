@@ -14,7 +14,7 @@ enum {
     GREATEST_ITERATION_LIMIT = 100000
 };
 
-static const char *const precond_names[] = {"none", "jacobi", NULL};
+static const char *const precond_names[] = {"none", "jacobi", "ilu0", "ic0", "auto", NULL};
 static const char *const method_names[] = {"cg", "cocg", "bicgstab"};
 
 typedef struct request {
@@ -26,6 +26,7 @@ typedef struct outcome {
     precond_kind precond;
     const char *spmv_method;
     double setup_seconds, solve_seconds;
+    char breakdown[256];
 } outcome;
 
 static double now(void)
@@ -46,12 +47,13 @@ static void show_progress(int64_t iterations, double residual)
 
 static request parse_request(int argc, char **argv)
 {
-    request r = {.device = "auto", .precond = "jacobi"};
+    request r = {.device = "auto", .precond = "auto"};
     const option_rule rules[] = {
         DEVICE_OPTION(&r.device),
         {"rhs", "FILE", &r.rhs, "b, as a Matrix Market vector; by default A times ones"},
         {"out", "FILE", &r.out, "write x there, if the solve converges"},
-        {"precond", "NAME", &r.precond, "none or jacobi (the default)"},
+        {"precond", "NAME", &r.precond,
+         "none, jacobi, ilu0, ic0, or auto (the default): each in turn, the strongest first"},
         {"tolerance", "T", &r.tolerance, "for |b - A x| / |b|; by default 1e-8, or 1e-4 with --single"},
         {"max-iterations", "N", &r.max_iterations, "by default 20 a row, between 1000 and 100000"},
         {"single", NULL, &r.single, "compute in single precision"},
@@ -125,21 +127,44 @@ static krylov_problem pose_problem(plait_queue *q, const request *r, const host_
     return p;
 }
 
-static outcome solve(plait_queue *q, const host_matrix *m, krylov_problem p, precond_kind precond)
+/* Solves with one preconditioner, and adds the time to the outcome's. */
+static void attempt(plait_queue *q, const host_matrix *m, krylov_problem p, precond_kind precond, outcome *o)
 {
-    outcome o = {.precond = precond};
     const double start = now();
-    must(plait_optimize(q, p.a, PLAIT_FOR_SPMV, EXPECTED_CALLS));
-    must(plait_spmv(q, plait_real(1), p.a, p.b, plait_real(0), p.x));
-    o.spmv_method = plait_last_call(q)->method;
-    must(make_preconditioner(q, precond, m, p.a.matrix, EXPECTED_CALLS, &p.m));
-    o.setup_seconds = now() - start;
-    must(krylov_solve(q, &p, &o.result));
-    o.solve_seconds = now() - start - o.setup_seconds;
+    const plait_status status = make_preconditioner(q, precond, m, p.a.matrix, EXPECTED_CALLS, &p.m);
+    const double ready = now();
+    o->precond = precond;
+    if (status == PLAIT_SINGULAR) {
+        snprintf(o->breakdown, sizeof o->breakdown, "%s", plait_message());
+        o->result = (krylov_result){.residual = 1, .failure = o->breakdown};
+    } else {
+        must(status);
+        must(krylov_solve(q, &p, &o->result));
+    }
+    o->setup_seconds += ready - start;
+    o->solve_seconds += now() - ready;
     plait_sparse_destroy(p.m.first.matrix);
-    if (p.progress)
+}
+
+static void solve(plait_queue *q, const host_matrix *m, const krylov_problem *p, precond_kind wanted,
+                  outcome *o)
+{
+    if (wanted == PRECOND_IC0 && p->method != KRYLOV_CG)
+        quit(EXIT_FAILURE, "ic0 needs a Hermitian or real symmetric matrix: use ilu0");
+    const double start = now();
+    must(plait_optimize(q, p->a, PLAIT_FOR_SPMV, EXPECTED_CALLS));
+    must(plait_spmv(q, plait_real(1), p->a, p->b, plait_real(0), p->x));
+    *o = (outcome){.spmv_method = plait_last_call(q)->method, .setup_seconds = now() - start};
+    if (wanted != PRECOND_AUTO)
+        attempt(q, m, *p, wanted, o);
+    for (int kind = p->method == KRYLOV_CG ? PRECOND_IC0 : PRECOND_ILU0; wanted == PRECOND_AUTO && kind >= 0;
+         kind--) {
+        attempt(q, m, *p, (precond_kind)kind, o);
+        if (!o->result.failure)
+            break;
+    }
+    if (p->progress)
         fputs("\r\033[K", stderr);
-    return o;
 }
 
 static void report_outcome(plait_queue *q, const request *r, const host_matrix *m, const krylov_problem *p,
@@ -172,7 +197,8 @@ int solve_command(int argc, char **argv)
     must(plait_queue_create(&q, r.device));
     host_matrix m = r.path ? read_host_matrix(r.path, PLAIT_NO_TYPE) : diffusion_matrix(DIFFUSION_SIDE);
     const krylov_problem p = pose_problem(q, &r, &m);
-    const outcome o = solve(q, &m, p, precond);
+    outcome o;
+    solve(q, &m, &p, precond, &o);
     report_outcome(q, &r, &m, &p, &o);
     if (o.result.failure)
         quit(EXIT_FAILURE, "the solve did not converge: %s%s", o.result.failure,
