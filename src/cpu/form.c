@@ -22,11 +22,24 @@ plait_status cpu_pack_rows(plait_queue *q, const plait_storage *s, int64_t *pack
 
 /* ---- Listing and sorting ---- */
 
+/* The usual case is stated as constants, so that its loop has no branches on widths or blocks. */
 __attribute__((flatten)) static void list_piece(void *context, range piece)
 {
-    const entry_list l = *(const entry_list *)context;
+    const entry_list *l = context;
+    list_shape shape = l->shape;
+    list_arrays a = l->arrays;
+    if (l->wide || shape.block > 1 || a.packed.data) {
+        for (int64_t t = piece.begin; t < piece.end; t++)
+            list_stored(&shape, &a, t);
+        return;
+    }
+    shape.block = 1;
+    a.stored_rows.wide = a.stored_columns.wide = false;
+    a.row_of = from_zero(a.row_of.data, false);
+    a.col_of = from_zero(a.col_of.data, false);
+    a.source_of = from_zero(a.source_of.data, false);
     for (int64_t t = piece.begin; t < piece.end; t++)
-        list_stored(&l.shape, &l.arrays, t);
+        list_stored(&shape, &a, t);
 }
 
 plait_status cpu_list_entries(plait_queue *q, const entry_list *l)

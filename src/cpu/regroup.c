@@ -2,7 +2,9 @@
  * each has its own cursor in every group that it meets, so the sort is stable and needs no atomics.
  *
  * "scatter" sends entries straight to their columns. When that would miss the cache at every entry, "buckets"
- * first sends them to a few hundred ranges of columns, and then sorts each range within the cache. */
+ * first sends them to a few hundred ranges of columns, and then sorts each range within the cache.
+ * When a few threads would write to the same columns, and so to the same lines of cache, "owners" gives each
+ * a range of columns, whose entries it picks from all. */
 #include <string.h>
 
 #include "cpu/kernels/indices.h"
@@ -15,7 +17,7 @@ KERNEL_VARIANTS(regroup_kernels, ANY_TYPE, BY_INDEX, BY_ISA);
 
 enum {
     GRAIN = 1 << 13,         /* Entries that repay a thread over the four passes. */
-    CHUNK = 1 << 11,         /* Entries whose rows are spelled out at a time. */
+    MAX_OWNERS = 4,          /* Each reads every column index. */
     MAX_BUCKETS = 512,       /* Their open lines stay in the second-level cache. */
     CACHED_BYTES = 8 << 20,  /* A larger result repays prefetching, */
     SPILLED_BYTES = 32 << 20 /* and one past this a second pass. */
@@ -25,7 +27,7 @@ typedef struct part_state {
     range span; /* The groups that the part's entries fall in. */
     char *cursors;
     int64_t start; /* Of the part's share of the groups, in the result. */
-    range buckets;
+    range own;     /* The groups that it sorts: buckets, or an owner's columns. */
     char *buffer;
 } part_state;
 
@@ -35,7 +37,7 @@ typedef struct job {
     const index_kernels *index_kernels;
     int64_t size; /* Of an index. */
     int parts, shift;
-    bool uncached;
+    bool uncached, by_owners;
     int64_t group_count;
     char *ends; /* Where each group ends, once its cursors are placed. */
     entry_arrays to;
@@ -94,7 +96,8 @@ static void place_cursors(void *context, int part, int parts)
     const job *j = context;
     const range own = share_of(j->group_count, part, parts);
     j->kernels->scan(at(j->ends, own.begin, j->size), own.end - own.begin, j->part[part].start);
-    add_counts(j, own, true);
+    if (!j->by_owners)
+        add_counts(j, own, true);
 }
 
 static void scatter_part(void *context, int part, int parts)
@@ -102,18 +105,50 @@ static void scatter_part(void *context, int part, int parts)
     const job *j = context;
     const regrouping *r = j->r;
     const index_array offsets = {(void *)r->a.offsets, r->a.wide, r->a.base};
-    const range piece = share_of(r->a.entries, part, parts);
-    _Alignas(64) char rows[CHUNK * sizeof(int64_t)], positions[CHUNK * sizeof(int64_t)];
+    const range piece = j->by_owners ? (range){0, r->a.entries} : share_of(r->a.entries, part, parts);
+    const range own_keys = {j->part[part].own.begin + r->a.base, j->part[part].own.end + r->a.base};
+    _Alignas(64) char rows[CHUNK_ENTRIES * sizeof(int64_t)], positions[CHUNK_ENTRIES * sizeof(int64_t)];
     int64_t row = r->rows ? 0 : row_holding(offsets, r->a.rows, piece.begin);
-    for (int64_t k = piece.begin; k < piece.end; k += CHUNK) {
-        const int64_t count = min_of(CHUNK, piece.end - k);
+    for (int64_t k = piece.begin; k < piece.end; k += CHUNK_ENTRIES) {
+        const int64_t count = min_of(CHUNK_ENTRIES, piece.end - k);
         const entry_arrays from = {at(r->a.columns, k, j->size), r->rows ? at(r->rows, k, j->size) : rows,
                                    r->a.values ? at(r->a.values, k, r->item_size) : positions};
         if (!r->rows)
             row = j->index_kernels->expand(offsets, row, (range){k, k + count}, rows, r->base);
         if (!r->a.values && r->item_size)
             j->kernels->number(positions, count, k);
-        j->kernels->scatter(&from, count, groups_of(j, part), &j->to, r->item_size);
+        if (j->by_owners)
+            j->kernels->scatter_own(&from, count, own_keys, (groups){j->ends, r->a.base, 0, false}, &j->to,
+                                    r->item_size);
+        else
+            j->kernels->scatter(&from, count, groups_of(j, part), &j->to, r->item_size);
+    }
+}
+
+/* Whether a tenth or more of a sample of the columns have been counted by several parts. */
+static bool parts_share_columns(const job *j)
+{
+    enum { SAMPLES = 64 };
+    int shared = 0;
+    for (int s = 0; s < SAMPLES; s++) {
+        const int64_t column = share_of(j->group_count, s, SAMPLES).begin;
+        int users = 0;
+        for (const part_state *p = j->part; p < j->part + j->parts; p++)
+            users += column >= p->span.begin && column < p->span.end &&
+                     index_at(p->cursors, j->r->a.wide, column - p->span.begin) > 0;
+        shared += users > 1;
+    }
+    return shared > SAMPLES / 10;
+}
+
+/* By where the columns start, which `ends` holds until entries move. */
+static void appoint_owners(job *j)
+{
+    for (int64_t part = 0, first = 0; part < j->parts; part++) {
+        const int64_t end = first_at_least(from_zero(j->ends, j->r->a.wide), (range){0, j->group_count},
+                                           share_of(j->r->a.entries, part, j->parts).end);
+        j->part[part].own = (range){first, end};
+        first = end;
     }
 }
 
@@ -130,6 +165,8 @@ static plait_status distribute(plait_queue *q, job *j)
     for (part_state *p = j->part; p < j->part + j->parts; p++)
         TRY(scratch(q, &p->cursors, p->span.end - p->span.begin, j->size));
     run_parts(j->parts, count_part, j);
+    j->by_owners =
+        !j->shift && takes(q, "owners", j->parts <= MAX_OWNERS && !j->uncached && parts_share_columns(j));
     const int adders = (int)min_of(j->parts, threads_for(q, j->group_count * j->parts, GRAIN));
     run_parts(adders, total_groups, j);
     for (int64_t part = 0, start = 0; part < adders; part++) {
@@ -138,6 +175,8 @@ static plait_status distribute(plait_queue *q, job *j)
         start += own;
     }
     run_parts(adders, place_cursors, j);
+    if (j->by_owners)
+        appoint_owners(j);
     run_parts(j->parts, scatter_part, j);
     return PLAIT_OK;
 }
@@ -145,7 +184,7 @@ static plait_status distribute(plait_queue *q, job *j)
 static void span_all_groups(job *j)
 {
     for (int part = 0; part < j->parts; part++)
-        j->part[part].span = (range){0, j->group_count};
+        j->part[part] = (part_state){.span = {0, j->group_count}};
 }
 
 static index_array bucket_offsets(const job *j)
@@ -159,7 +198,7 @@ static void sort_buckets(void *context, int part, int parts)
     const job *j = context;
     const regrouping *r = j->r;
     const part_state *p = &j->part[part];
-    for (int64_t b = p->buckets.begin; b < p->buckets.end; b++) {
+    for (int64_t b = p->own.begin; b < p->own.end; b++) {
         const int64_t start = read_index(bucket_offsets(j), b),
                       count = read_index(bucket_offsets(j), b + 1) - start;
         const int64_t first = b << j->shift, width = min_of((int64_t)1 << j->shift, r->a.cols - first);
@@ -190,8 +229,8 @@ static plait_status by_buckets(plait_queue *q, job *j)
     for (int part = 0; part < j->parts; part++) {
         part_state *p = &j->part[part];
         int64_t largest = 0;
-        p->buckets = rows_by_entries(bucket_offsets(j), j->group_count, part, j->parts);
-        for (int64_t b = p->buckets.begin; b < p->buckets.end; b++)
+        p->own = rows_by_entries(bucket_offsets(j), j->group_count, part, j->parts);
+        for (int64_t b = p->own.begin; b < p->own.end; b++)
             largest =
                 max_of(largest, read_index(bucket_offsets(j), b + 1) - read_index(bucket_offsets(j), b));
         TRY(scratch(q, &p->buffer, largest + 1, j->size + r->item_size));
@@ -243,10 +282,11 @@ static plait_status regroup(plait_queue *q, job *j)
     j->uncached = bytes > CACHED_BYTES;
     const bool spills = bytes > SPILLED_BYTES && is_scattered(&r->a);
     const bool buckets = takes(q, "buckets", spills) || !spans_fit(j);
-    if (r->names_method)
-        chose(q, buckets ? "buckets" : "scatter",
-              buckets ? "columns are scattered" : "the columns in use fit the cache");
     TRY(buckets ? by_buckets(q, j) : distribute(q, j));
+    if (r->names_method && buckets)
+        chose(q, "buckets", "columns are scattered beyond the cache");
+    else if (r->names_method)
+        chose(q, j->by_owners ? "owners" : "scatter", j->by_owners ? "threads would share columns" : "");
     const index_array offsets = {r->offsets, r->a.wide, 0};
     write_index(offsets, 0, 0);
     return r->base ? cpu_copy_indices(q, offsets, (index_array){r->offsets, r->a.wide, 1}, r->a.cols + 1)

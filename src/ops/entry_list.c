@@ -81,5 +81,10 @@ plait_status list_view(plait_queue *q, const form_request *request, bool sorted,
         TRY(alloc_slots(q, l, &l->arrays.source_of));
     if (a.flags & (PLAIT_UNIT | PLAIT_HERMITIAN))
         TRY(scratch(q, &l->arrays.take_of, l->shape.slots, 1));
-    return ON_BACKEND(list_entries, q, l);
+    if (s->ends || s->block > 1 || a.flags & SHAPING & ~(uint32_t)PLAIT_TRANSPOSED)
+        return ON_BACKEND(list_entries, q, l);
+    const list_arrays *to = &l->arrays;
+    const bool transposed = l->shape.view.transposed;
+    TRY(ON_BACKEND(copy_indices, q, to->stored_rows, transposed ? to->col_of : to->row_of, s->entries));
+    return ON_BACKEND(copy_indices, q, to->stored_columns, transposed ? to->row_of : to->col_of, s->entries);
 }

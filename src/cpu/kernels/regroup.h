@@ -4,6 +4,8 @@
 
 #include "core/base.h"
 
+enum { CHUNK_ENTRIES = 1 << 11 }; /* Entries whose rows are spelled out at a time. */
+
 /* Entries as parallel arrays. */
 typedef struct entry_arrays {
     void *keys, *labels, *items;
@@ -23,6 +25,10 @@ typedef struct regroup_kernels {
     /* Moves each entry to its group's cursor, which advances. Keys move only if there is a shift. */
     void (*scatter)(const entry_arrays *from, int64_t count, groups g, const entry_arrays *to,
                     int64_t item_size);
+    /* The same, without a shift, for only the entries whose keys lie in `own`. There are at most
+     * CHUNK_ENTRIES. */
+    void (*scatter_own)(const entry_arrays *from, int64_t count, range own, groups g, const entry_arrays *to,
+                        int64_t item_size);
     /* to[k] = first + k */
     void (*number)(void *to, int64_t count, int64_t first);
     /* Replaces counts with their running sum from `start`, and returns its end. */
