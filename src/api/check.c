@@ -68,7 +68,7 @@ plait_status check_flags(const char *name, uint32_t *flags, plait_type type, boo
     return PLAIT_OK;
 }
 
-static bool is_addressable(int64_t length, int64_t stride)
+bool is_addressable(int64_t length, int64_t stride)
 {
     int64_t span;
     return !__builtin_mul_overflow(length - 1, stride, &span) && span <= MAX_SPAN && span >= -MAX_SPAN;

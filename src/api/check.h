@@ -19,6 +19,9 @@ plait_status check_input(plait_queue *q, const char *name, plait_view *v, plait_
 /* The same, and no two of its elements are one. */
 plait_status check_output(plait_queue *q, const char *name, plait_view *v, plait_type type, uint32_t allowed);
 
+/* Whether that many elements at that stride could lie in any memory. */
+bool is_addressable(int64_t length, int64_t stride);
+
 /* A checked view as a vector; refused if it has several rows and several columns. */
 plait_status check_vector(const char *name, const plait_view *v, vector *out);
 

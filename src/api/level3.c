@@ -6,7 +6,7 @@
 
 /* ---- Checks ---- */
 
-static plait_status check_triangle(const char *name, const plait_view *v)
+plait_status check_triangle(const char *name, const plait_view *v)
 {
     const uint32_t triangle = v->flags & PLAIT_DIAGONAL;
     if (triangle != PLAIT_LOWER && triangle != PLAIT_UPPER)
@@ -18,9 +18,8 @@ static plait_status check_triangle(const char *name, const plait_view *v)
     return PLAIT_OK;
 }
 
-/* A factor that the device reads late must not be overwritten meanwhile. */
-static plait_status check_factor_for(plait_queue *q, const char *name, const plait_scalar *s, plait_type type,
-                                     const char *output_name, const plait_view *output, factor *out)
+plait_status check_factor_for(plait_queue *q, const char *name, const plait_scalar *s, plait_type type,
+                              const char *output_name, const plait_view *output, factor *out)
 {
     TRY(check_factor(q, name, s, type, out));
     if (s->location != PLAIT_ON_DEVICE)
@@ -36,7 +35,7 @@ static plait_status check_factors(plait_queue *q, const plait_scalar *alpha, con
     return check_factor_for(q, "beta", beta, p->c.type, output_name, &p->c, &p->beta);
 }
 
-static plait_status check_depth(const plait_view *a, const plait_view *b)
+plait_status check_depth(const plait_view *a, const plait_view *b)
 {
     if (a->cols != b->rows)
         return fail(PLAIT_BAD_SHAPE, "a has %" PRId64 " columns but b has %" PRId64 " rows", a->cols,
@@ -58,7 +57,7 @@ static plait_status check_views(plait_queue *q, uint32_t mirror, uint32_t c_allo
     return check_disjoint("c", &p->c, "b", &p->b);
 }
 
-static plait_status check_product_shape(const gemm_problem *p)
+plait_status check_product_shape(const gemm_problem *p)
 {
     TRY(check_depth(&p->a, &p->b));
     if (p->c.rows != p->a.rows || p->c.cols != p->b.cols)
@@ -68,15 +67,15 @@ static plait_status check_product_shape(const gemm_problem *p)
     return PLAIT_OK;
 }
 
-plait_status check_gemm(plait_queue *q, const plait_scalar *alpha, const plait_scalar *beta,
-                        uint32_t c_allowed, gemm_problem *p)
+static plait_status check_gemm(plait_queue *q, const plait_scalar *alpha, const plait_scalar *beta,
+                               uint32_t c_allowed, gemm_problem *p)
 {
     TRY(check_views(q, 0, c_allowed, p));
     TRY(check_product_shape(p));
     return check_factors(q, alpha, beta, "c", p);
 }
 
-plait_status check_trsm(plait_queue *q, const plait_scalar *alpha, trsm_problem *p)
+static plait_status check_trsm(plait_queue *q, const plait_scalar *alpha, trsm_problem *p)
 {
     const plait_type type = p->a.type;
     TRY(check_type(q, "a", type));

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_TERMS = 5, SMALLEST_ELEMENT = 4 };
+enum { MAX_TERMS = 7, SMALLEST_ELEMENT = 4 };
 
 typedef struct equation {
     int count;
@@ -58,12 +58,23 @@ static bool is_solvable(const equation *e, int first, int64_t distance)
     return false;
 }
 
-bool interleaved_views_meet(const plait_view *a, const plait_view *b)
+static range span_of_series(const plait_view *v, spacing s)
 {
+    const int64_t reach = (s.count - 1) * s.stride * size_of(v->type);
+    return (range){span_of(v).begin + min_of(reach, 0), span_of(v).end + max_of(reach, 0)};
+}
+
+bool series_meet(const plait_view *a, spacing of_a, const plait_view *b, spacing of_b)
+{
+    const range first = span_of_series(a, of_a), second = span_of_series(b, of_b);
+    if (first.begin >= second.end || second.begin >= first.end)
+        return false;
     /* Counting up from a's lowest byte and down from b's highest makes every coefficient positive. */
     const int64_t a_size = size_of(a->type), b_size = size_of(b->type);
-    int64_t distance = span_of(b).end - span_of(a).begin - b_size;
+    int64_t distance = second.end - first.begin - b_size;
     equation e = {0};
+    add_term(&e, llabs(of_a.stride) * a_size, of_a.count - 1);
+    add_term(&e, llabs(of_b.stride) * b_size, of_b.count - 1);
     add_term(&e, llabs(a->row_stride) * a_size, a->rows - 1);
     add_term(&e, llabs(a->col_stride) * a_size, a->cols - 1);
     add_term(&e, llabs(b->row_stride) * b_size, b->rows - 1);
@@ -73,6 +84,11 @@ bool interleaved_views_meet(const plait_view *a, const plait_view *b)
         distance += b_size - SMALLEST_ELEMENT;
     }
     return is_solvable(&e, 0, distance);
+}
+
+bool interleaved_views_meet(const plait_view *a, const plait_view *b)
+{
+    return series_meet(a, (spacing){1, 0}, b, (spacing){1, 0});
 }
 
 bool meets_itself(const plait_view *v)

@@ -21,6 +21,13 @@ static inline bool views_meet(const plait_view *a, const plait_view *b)
     return first.begin < second.end && second.begin < first.end && interleaved_views_meet(a, b);
 }
 
+/* A view stands for `count` of its kind, `stride` elements apart. */
+typedef struct spacing {
+    int64_t count, stride;
+} spacing;
+
+bool series_meet(const plait_view *a, spacing of_a, const plait_view *b, spacing of_b);
+
 bool meets_itself(const plait_view *v);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "ops/level1.h"
 
-static bool lies_by_rows(const plait_view *c)
+bool lies_by_rows(const plait_view *c)
 {
     if (c->rows == 1 || c->cols == 1)
         return c->cols > 1;

@@ -12,6 +12,9 @@ typedef struct gemm_problem {
     bool plus_mirror; /* A triangular c also gets the transpose of alpha a b, or its adjoint if Hermitian. */
 } gemm_problem;
 
+/* Whether c must be transposed to lie by columns, as the devices want it. */
+bool lies_by_rows(const plait_view *c);
+
 /* Serves any checked problem, on any device. */
 plait_status run_gemm(plait_queue *q, const gemm_problem *p);
 
