@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "ops/transpose.h"
+
 /* What is left of y = alpha x + beta y where the host knows alpha to be zero. False if that is nothing. */
 static bool drop_zero_term(map_problem *p)
 {
@@ -14,6 +16,27 @@ static bool drop_zero_term(map_problem *p)
         p->alpha = p->kind == MAP_FILL ? real_factor(0) : p->beta;
     }
     return !is_known(p->beta, 1);
+}
+
+/* Whether y = alpha x for an x whose elements are adjacent across y's lines, not along them. */
+static bool is_transposition(const map_problem *p)
+{
+    return (p->kind == MAP_COPY || (p->kind == MAP_AXPBY && is_known(p->beta, 0))) && p->lines > 1 &&
+           p->y.stride == 1 && p->x_step == 1 && p->x.stride != 1;
+}
+
+static plait_status transpose_lines(plait_queue *q, const map_problem *p)
+{
+    const transpose_problem t = {.type = p->type,
+                                 .alpha = p->kind == MAP_COPY ? real_factor(1) : p->alpha,
+                                 .conjugated = p->x.conjugated,
+                                 .lines = p->y.length,
+                                 .length = p->lines,
+                                 .from = p->x.data,
+                                 .to = p->y.data,
+                                 .from_pitch = p->x.stride,
+                                 .to_pitch = p->y_step};
+    return q->on_cpu ? cpu_transpose(q, &t) : gpu_transpose(q, &t);
 }
 
 plait_status map_views(plait_queue *q, map_kind kind, factor alpha, const plait_view *x, factor beta,
@@ -36,6 +59,8 @@ plait_status map_views(plait_queue *q, map_kind kind, factor alpha, const plait_
     };
     if (!drop_zero_term(&p))
         return PLAIT_OK;
+    if (is_transposition(&p))
+        return transpose_lines(q, &p);
     if (p.lines > 1 && p.x_step == length * p.x.stride && p.y_step == length * p.y.stride) {
         p.x.length = p.y.length = length * p.lines;
         p.lines = 1;
