@@ -23,6 +23,7 @@
 #ifndef PLAIT_H
 #define PLAIT_H
 
+#include "plait/batch.h"
 #include "plait/convert.h"
 #include "plait/factor.h"
 #include "plait/io.h"
@@ -35,6 +36,7 @@
 #include "plait/spmm.h"
 #include "plait/spmv.h"
 #include "plait/status.h"
+#include "plait/transpose.h"
 #include "plait/view.h"
 
 #endif

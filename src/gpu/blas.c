@@ -13,6 +13,8 @@
 
 typedef union blas_function {
     int (*gemm)(void *, BLAS_GEMM_PARAMETERS(void, int));
+    int (*spaced_gemm)(void *, BLAS_SPACED_GEMM_PARAMETERS(void, int, int64_t));
+    int (*listed_gemm)(void *, BLAS_LISTED_GEMM_PARAMETERS(void, int));
     int (*symm)(void *, BLAS_SYMM_PARAMETERS(void, void, int, int));
     int (*syrk)(void *, BLAS_SYRK_PARAMETERS(void, void, int, int));
     int (*gemv)(void *, BLAS_GEMV_PARAMETERS(void, int));
@@ -27,7 +29,7 @@ typedef struct blas_library {
     blas_destroy *destroy;
     blas_set_stream *set_stream;
     blas_set_mode *set_atomics;
-    blas_function routines[BLAS_ROUTINES][4];
+    blas_function routines[BLAS_ROUTINES][4], batched[2][4];
 } blas_library;
 
 typedef struct blas_handle {
@@ -55,11 +57,15 @@ static plait_status bind_library(blas_library *l)
     for (blas_routine routine = 0; routine < BLAS_ROUTINES; routine++)
         for (int t = 0; t < 4; t++) {
             const char *base = blas_name(routine, PLAIT_FLOAT + t);
-            char name[32];
+            char name[48];
             if (!base || routine == BLAS_TRMM || routine == BLAS_TRSM)
                 continue;
             snprintf(name, sizeof name, "%s%c%s%s", v->prefix, v->letters[t], base, v->suffix);
             TRY(bind_symbols(file, (const symbol[]){{name, 0}, {0}}, &l->routines[routine][t]));
+            for (int listed = 0; routine == BLAS_GEMM && listed < 2; listed++) {
+                snprintf(name, sizeof name, "%s%c%s%s", v->prefix, v->letters[t], base, v->batched[listed]);
+                TRY(bind_symbols(file, (const symbol[]){{name, 0}, {0}}, &l->batched[listed][t]));
+            }
         }
     return PLAIT_OK;
 }
@@ -124,6 +130,14 @@ static int call_routine(const blas_handle *h, const blas_call *c)
     const int m = (int)c->m, n = (int)c->n, k = (int)c->k;
     const int lda = (int)c->a.ld, ldb = (int)c->b.ld, ldc = (int)c->c.ld;
     void *a = c->a.data, *b = c->b.data, *out = c->c.data;
+    const blas_batch *many = &c->batch;
+    const blas_function batched = h->library->batched[many->listed][c->type - PLAIT_FLOAT];
+    if (many->count > 0 && many->listed)
+        return batched.listed_gemm(h->native, op, ops[c->b.op], m, n, k, &alpha, a, lda, b, ldb, &beta, out,
+                                   ldc, (int)many->count);
+    if (many->count > 0)
+        return batched.spaced_gemm(h->native, op, ops[c->b.op], m, n, k, &alpha, a, lda, many->a_stride, b,
+                                   ldb, many->b_stride, &beta, out, ldc, many->c_stride, (int)many->count);
     switch (c->routine) {
     case BLAS_GEMM:
         return f.gemm(h->native, op, ops[c->b.op], m, n, k, &alpha, a, lda, b, ldb, &beta, out, ldc);

@@ -27,6 +27,14 @@ typedef struct blas_matrix {
     blas_op op;
 } blas_matrix;
 
+/* For a GPU's gemm, `count` members, or 0 for a single call. The data of listed ones are arrays of pointers.
+ */
+typedef struct blas_batch {
+    int64_t count;
+    bool listed;
+    int64_t a_stride, b_stride, c_stride;
+} blas_batch;
+
 /* The arguments under their BLAS names. Each routine uses some of them; gemv's x and y are b and c. */
 typedef struct blas_call {
     blas_routine routine;
@@ -35,6 +43,7 @@ typedef struct blas_call {
     int64_t m, n, k;
     factor alpha, beta;
     blas_matrix a, b, c;
+    blas_batch batch;
 } blas_call;
 
 /* A factor as BLAS reads it: `single` or `twice` by the precision, the real part first. */

@@ -1,0 +1,295 @@
+/* Batches on a GPU. Small members go to Plait's kernels, all groups in one launch. Larger products go to the
+ * vendor's batched gemm, and larger solves are built on products. */
+#include "ops/batch.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "gpu/blas.h"
+#include "gpu/gpu.h"
+#include "gpu/kernels/batch_job.h"
+#include "gpu/sort.h"
+
+enum {
+    OWN_SIDE = 20,          /* Up to this, vendors' tiles are mostly empty. */
+    FILLING_WORK = 1 << 27, /* Multiply-adds of a member that fills the device alone. */
+    LARGEST_LEAF = 64,
+    BLOCK_BYTES = 16 << 10, /* Of shared memory for a solve, if a member allows it. */
+    FEWEST_GROUPS = 4       /* That repay sending a table. */
+};
+
+static const void *pointer_of(const batch *m)
+{
+    return m->list ? (const void *)m->list : m->view.data;
+}
+
+static batch_layout layout_of(const batch *m)
+{
+    return (batch_layout){m->view.row_stride, m->view.col_stride, m->list ? list_offset(m) : m->stride,
+                          m->list != NULL, is_conjugated(&m->view)};
+}
+
+/* ---- Plait's kernels ---- */
+
+/* A product's tile, or a solve's band in `rows`. */
+typedef struct shape {
+    int rows, cols;
+} shape;
+
+static shape shape_for(const batch_problem *p)
+{
+    const plait_view *c = &p->c.view;
+    if (p->solves)
+        return (shape){c->rows > 12 && !is_complex(c->type) ? 8 : 4, 0};
+    const int64_t side = min_of(c->rows, c->cols);
+    return side <= 4                                       ? (shape){1, 1}
+           : side <= 12 || c->type == PLAIT_COMPLEX_DOUBLE ? (shape){2, 2}
+                                                           : (shape){2, 4};
+}
+
+static int64_t solve_bytes(const batch_job *job, int band, plait_type type)
+{
+    const int64_t triangle = TRIANGLE_SIZE(divide_up(job->rows, band), band);
+    return (job->members * triangle + job->rows * ((job->members << job->col_bits) | 1)) * size_of(type);
+}
+
+static void plan_solve(const plait_queue *q, int band, plait_type type, batch_job *job)
+{
+    job->row_bits = bits_for(job->rows - 1);
+    job->col_bits = bits_for(min_of(job->cols, job->rows > 16 ? LARGEST_LEAF : BATCH_THREADS) - 1);
+    job->members = 1;
+    while (job->col_bits > 0 && solve_bytes(job, band, type) > gpu_facts_of(q)->shared_bytes - 4096)
+        job->col_bits--;
+    const int64_t fitting = BLOCK_BYTES / solve_bytes(job, band, type);
+    const int64_t spread = divide_up(job->count, 2 * gpu_facts_of(q)->units);
+    job->members = (int)max_of(1, min_of(min_of(fitting, spread), BATCH_THREADS >> job->col_bits));
+    job->tiles = divide_up(job->cols, 1 << job->col_bits);
+    job->blocks = divide_up(job->count, job->members) * job->tiles;
+}
+
+/* A solve's triangle is lower, and a leaf. */
+static batch_job job_for(const plait_queue *q, const batch_problem *p, shape s)
+{
+    batch_job job = {.count = p->count,
+                     .rows = p->c.view.rows,
+                     .cols = p->c.view.cols,
+                     .depth = p->a.view.cols,
+                     .a = layout_of(&p->a),
+                     .b = layout_of(&p->b),
+                     .c = layout_of(&p->c),
+                     .unit = (p->a.view.flags & PLAIT_UNIT) != 0};
+    if (p->solves) {
+        plan_solve(q, s.rows, p->c.view.type, &job);
+    } else {
+        job.tiles_down = divide_up(job.rows, s.rows);
+        job.tiles = job.tiles_down * divide_up(job.cols, s.cols);
+        job.blocks = divide_up(job.tiles * job.count, BATCH_THREADS);
+    }
+    return job;
+}
+
+static plait_status launch_batch(plait_queue *q, const batch_problem *given)
+{
+    const batch_problem p = given->solves ? as_lower_batch(given) : *given;
+    const plait_type type = p.c.view.type;
+    const shape s = shape_for(&p);
+    const batch_job job = job_for(q, &p, s);
+    chose(q, "registers", "the members are small");
+    if (p.solves)
+        return gpu_launch(q, GPU_KERNEL("batch_trsm", "solve_batch", type, false, s.rows),
+                          ((gpu_grid){job.blocks, BATCH_THREADS, (int)solve_bytes(&job, s.rows, type), true}),
+                          BY_VALUE(job), p.alpha, pointer_of(&p.a), pointer_of(&p.c));
+    return gpu_launch(q, GPU_KERNEL("batch_gemm", "multiply_batch", type, false, s.rows, s.cols),
+                      BLOCKS_UP_TO(job.blocks, BATCH_THREADS), BY_VALUE(job), p.alpha, pointer_of(&p.a),
+                      pointer_of(&p.b), p.beta, pointer_of(&p.c));
+}
+
+static void encode_factor(factor f, plait_type type, int64_t words[3])
+{
+    const factor value = f.place ? (factor){.im = !f.place_is_real} : f;
+    const blas_scalar parts = blas_scalar_of(value, type);
+    for (int i = 0; i < 2; i++) {
+        uint32_t single;
+        memcpy(&single, &parts.single[i], sizeof single);
+        memcpy(&words[i], &parts.twice[i], sizeof words[i]);
+        words[i] = real_type_of(type) == PLAIT_FLOAT ? single : words[i];
+    }
+    words[2] = (int64_t)(uintptr_t)f.place;
+}
+
+static plait_status launch_table(plait_queue *q, const batch_problem *list, int64_t count, batch_entry *table)
+{
+    const plait_type type = list->c.view.type;
+    const shape s = list->solves ? (shape){4, 0} : (shape){2, 2};
+    int64_t blocks = 0, shared = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const batch_problem p = list->solves ? as_lower_batch(&list[i]) : list[i];
+        batch_entry *e = &table[i];
+        *e = (batch_entry){.job = job_for(q, &p, s),
+                           .first_block = blocks,
+                           .a = (int64_t)(uintptr_t)pointer_of(&p.a),
+                           .b = (int64_t)(uintptr_t)pointer_of(&p.b),
+                           .c = (int64_t)(uintptr_t)pointer_of(&p.c)};
+        encode_factor(p.alpha, type, e->alpha);
+        encode_factor(p.beta, type, e->beta);
+        blocks += e->job.blocks;
+        shared = p.solves ? max_of(shared, solve_bytes(&e->job, s.rows, type)) : 0;
+    }
+    void *sent;
+    TRY(scratch(q, &sent, count, sizeof *table));
+    TRY(copy_bytes(q, sent, table, count * (int64_t)sizeof *table));
+    chose(q, "table", "the groups share a launch");
+    const gpu_kernel kernel = list->solves
+                                  ? GPU_KERNEL("batch_trsm", "solve_groups", type, false, s.rows)
+                                  : GPU_KERNEL("batch_gemm", "multiply_groups", type, false, s.rows, s.cols);
+    return gpu_launch(q, kernel, ((gpu_grid){blocks, BATCH_THREADS, (int)shared, true}), sent, count, blocks);
+}
+
+/* ---- The vendor's gemm ---- */
+
+/* The vendor takes lists for all three operands or for none, and knows no offsets. */
+static plait_status plain_list(plait_queue *q, const batch *m, int64_t count, void **list)
+{
+    const batch_layout layout = layout_of(m);
+    *list = (void *)m->list;
+    if (m->list && layout.stride == 0)
+        return PLAIT_OK;
+    TRY(scratch(q, list, count, sizeof(void *)));
+    return gpu_launch(q, GPU_KERNEL("batch_gemm", "list_members", m->view.type, false, 1, 1),
+                      THREADS_FOR(count, BATCH_THREADS), count, BY_VALUE(layout), pointer_of(m), *list);
+}
+
+/* A listed member's alignment is the caller's promise. */
+static bool as_vendor_call(const batch_problem *p, blas_call *call)
+{
+    if (!gemm_as_blas(&(gemm_problem){p->alpha, p->beta, p->a.view, p->b.view, p->c.view, false}, call))
+        return false;
+    call->a.data = p->a.list ? NULL : call->a.data;
+    call->b.data = p->b.list ? NULL : call->b.data;
+    call->c.data = p->c.list ? NULL : call->c.data;
+    return suits_gpu_blas(call) && p->count <= INT32_MAX && p->a.stride >= 0 && p->b.stride >= 0 &&
+           p->c.stride >= 0;
+}
+
+static plait_status run_vendor(plait_queue *q, const batch_problem *p, blas_call *call)
+{
+    call->batch =
+        (blas_batch){p->count, p->a.list || p->b.list || p->c.list, p->a.stride, p->b.stride, p->c.stride};
+    if (call->batch.listed) {
+        TRY(plain_list(q, &p->a, p->count, &call->a.data));
+        TRY(plain_list(q, &p->b, p->count, &call->b.data));
+        TRY(plain_list(q, &p->c, p->count, &call->c.data));
+    }
+    return run_gpu_blas(q, call);
+}
+
+/* ---- Choosing ---- */
+
+static int64_t member_work(const batch_problem *p)
+{
+    return product_work(p->c.view.type, p->c.view.rows, p->c.view.cols, p->a.view.cols);
+}
+
+static bool has_small_members(const batch_problem *p)
+{
+    const plait_view *c = &p->c.view;
+    return max_of(c->rows, c->cols) <= OWN_SIDE || p->a.view.cols == 0 ||
+           member_work(p) <= (1 << 24) / p->count;
+}
+
+static plait_status multiply(plait_queue *q, const batch_problem *p)
+{
+    const bool small = has_small_members(p);
+    blas_call call;
+    if ((!small || q->preferred) && as_vendor_call(p, &call) && has_gpu_blas(q) && takes(q, "vendor", true))
+        return run_vendor(q, p, &call);
+    if (!p->a.list && !p->b.list && !p->c.list && p->a.view.cols > 0 &&
+        takes(q, "one_by_one", member_work(p) >= FILLING_WORK))
+        return run_one_by_one(q, p);
+    return launch_batch(q, p);
+}
+
+/* The largest triangle that shared memory holds beside a few columns. */
+static int64_t leaf_size(const plait_queue *q, plait_type type)
+{
+    const bool fits = LARGEST_LEAF * LARGEST_LEAF * size_of(type) <= gpu_facts_of(q)->shared_bytes - 4096;
+    return fits ? LARGEST_LEAF : LARGEST_LEAF / 2;
+}
+
+static batch block_of(const batch *m, range rows, range cols)
+{
+    batch block = *m;
+    block.view = plait_block(m->view, rows.begin, cols.begin, rows.end - rows.begin, cols.end - cols.begin);
+    return block;
+}
+
+/* As trsm_by_halves, with a batched product between the halves. alpha is on the host. */
+static plait_status solve_by_halves(plait_queue *q, const batch_problem *p, int64_t leaf)
+{
+    const int64_t n = p->c.view.rows, cut = round_up(n / 2, leaf), mark = scratch_mark(q);
+    if (n <= leaf)
+        return launch_batch(q, p);
+    const range halves[] = {{0, cut}, {cut, n}}, cols = {0, p->c.view.cols};
+    const bool upper = p->a.view.flags & PLAIT_UPPER;
+    const range early = halves[upper], late = halves[!upper];
+    const batch known = block_of(&p->c, early, cols), rest = block_of(&p->c, late, cols);
+    batch_problem head = {true, p->count, p->alpha, p->beta, block_of(&p->a, early, early), known, known};
+    batch_problem tail = {true, p->count, real_factor(1), p->beta, block_of(&p->a, late, late), rest, rest};
+    batch_problem link = {false, p->count, real_factor(-1), p->alpha, block_of(&p->a, late, early),
+                          known, rest};
+    head.a.view.flags = tail.a.view.flags = p->a.view.flags;
+    normalise_batch(&link);
+    TRY(solve_by_halves(q, &head, leaf));
+    TRY(multiply(q, &link));
+    scratch_release(q, mark);
+    return solve_by_halves(q, &tail, leaf);
+}
+
+static plait_status solve(plait_queue *q, const batch_problem *p)
+{
+    const int64_t leaf = leaf_size(q, p->c.view.type);
+    if (p->c.view.rows <= leaf)
+        return launch_batch(q, p);
+    if (!p->a.list && !p->c.list && takes(q, "one_by_one", p->count == 1))
+        return run_one_by_one(q, p);
+    /* An alpha that may be zero goes last, where it wipes out whatever the triangle held. */
+    const bool scales_last = p->alpha.place || is_known(p->alpha, 0);
+    batch_problem unscaled = *p, scaling = {false, p->count, real_factor(0), p->alpha, p->c, p->c, p->c};
+    unscaled.alpha = scales_last ? real_factor(1) : p->alpha;
+    if (!is_known(p->alpha, 0))
+        TRY(solve_by_halves(q, &unscaled, leaf));
+    if (scales_last && normalise_batch(&scaling))
+        TRY(launch_batch(q, &scaling));
+    chose(q, "halves", "the triangles are large");
+    return PLAIT_OK;
+}
+
+static plait_status run_alone(plait_queue *q, const batch_problem *p)
+{
+    const int64_t mark = scratch_mark(q);
+    TRY(p->solves ? solve(q, p) : multiply(q, p));
+    scratch_release(q, mark);
+    return PLAIT_OK;
+}
+
+plait_status gpu_batches(plait_queue *q, batch_problem *list, int64_t count)
+{
+    /* A graph would not keep the table. */
+    const bool shares = count > 1 && !is_capturing(q) && takes(q, "table", count >= FEWEST_GROUPS);
+    int64_t kept = 0;
+    for (int64_t i = 0; i < count; i++) {
+        const batch_problem *p = &list[i];
+        const bool brief = member_work(p) <= (1 << 24) / p->count;
+        if (shares && brief && (!p->solves || p->c.view.rows <= leaf_size(q, p->c.view.type)))
+            list[kept++] = *p;
+        else
+            TRY(run_alone(q, p));
+    }
+    if (kept == 0)
+        return PLAIT_OK;
+    batch_entry *table;
+    TRY(host_alloc(&table, kept * sizeof *table));
+    const plait_status status = launch_table(q, list, kept, table);
+    free(table);
+    return status;
+}

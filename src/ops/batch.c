@@ -1,0 +1,47 @@
+#include "ops/batch.h"
+
+bool normalise_batch(batch_problem *p)
+{
+    if (p->count == 0 || p->c.view.rows == 0 || p->c.view.cols == 0)
+        return false;
+    if (p->solves)
+        return true;
+    if (p->a.view.cols == 0 || is_known(p->alpha, 0)) {
+        p->alpha = real_factor(0);
+        p->a = p->b = p->c; /* Any valid addresses will do. */
+        p->a.view.cols = p->b.view.rows = 0;
+        if (is_known(p->beta, 1))
+            return false;
+    }
+    if (lies_by_rows(&p->c.view)) { /* c' = b' a' */
+        const batch a = p->a;
+        p->a = p->b;
+        p->b = a;
+        p->a.view = plait_trans(p->a.view);
+        p->b.view = plait_trans(p->b.view);
+        p->c.view = plait_trans(p->c.view);
+    }
+    return true;
+}
+
+batch_problem as_lower_batch(const batch_problem *p)
+{
+    const trsm_problem first = as_lower(&(trsm_problem){p->alpha, p->a.view, p->c.view, false});
+    batch_problem lower = *p;
+    lower.a.view = first.a;
+    lower.b.view = lower.c.view = first.b;
+    return lower;
+}
+
+plait_status run_one_by_one(plait_queue *q, const batch_problem *p)
+{
+    for (int64_t i = 0; i < p->count; i++) {
+        const plait_view a = member_of(&p->a, i), b = member_of(&p->b, i), c = member_of(&p->c, i);
+        const int64_t mark = scratch_mark(q);
+        TRY(p->solves ? run_trsm(q, &(trsm_problem){p->alpha, a, c, false})
+                      : run_gemm(q, &(gemm_problem){p->alpha, p->beta, a, b, c, false}));
+        scratch_release(q, mark);
+    }
+    chose(q, "one_by_one", "each member fills the device");
+    return PLAIT_OK;
+}

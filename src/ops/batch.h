@@ -1,0 +1,51 @@
+/* Batches of dense products and triangular solves, checked and normalised. */
+#ifndef OPS_BATCH_H
+#define OPS_BATCH_H
+
+#include "ops/trsm.h"
+
+/* With no list, `view` is member 0 and the others follow `stride` elements apart. With one, the view is laid
+ * over the list's own address, so that its blocks and reflections carry their offset to every member. */
+typedef struct batch {
+    plait_view view;
+    int64_t stride;
+    void *const *list;
+} batch;
+
+/* Bytes from what a list points at to a member's element (0, 0). */
+static inline int64_t list_offset(const batch *m)
+{
+    return (int64_t)((uintptr_t)m->view.data - (uintptr_t)m->list);
+}
+
+/* A list is read, so it must be on the host. */
+static inline plait_view member_of(const batch *m, int64_t i)
+{
+    plait_view v = m->view;
+    v.data = m->list ? (char *)m->list[i] + list_offset(m) : (char *)v.data + i * m->stride * size_of(v.type);
+    return v;
+}
+
+/* c = alpha a b + beta c, where c lies by columns, and alpha is zero if a has no columns. Or, if it `solves`,
+ * c = alpha inverse(a) c for a triangle a, and b is c again. Neither the count nor c is empty. */
+typedef struct batch_problem {
+    bool solves;
+    int64_t count;
+    factor alpha, beta;
+    batch a, b, c;
+} batch_problem;
+
+/* Brings a checked problem into that form. False if it has nothing to do. */
+bool normalise_batch(batch_problem *p);
+
+/* The same solve with a lower triangle. */
+batch_problem as_lower_batch(const batch_problem *p);
+
+/* Serves each member by a call of its own. Any lists must be on the host. */
+plait_status run_one_by_one(plait_queue *q, const batch_problem *p);
+
+/* One or more problems of one type, which all solve or all multiply. They may be reordered and changed. */
+plait_status cpu_batches(plait_queue *q, batch_problem *list, int64_t count);
+plait_status gpu_batches(plait_queue *q, batch_problem *list, int64_t count);
+
+#endif

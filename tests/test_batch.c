@@ -1,0 +1,341 @@
+/* Batches and groups of dense products and triangular solves. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "support/dense.h"
+
+typedef enum arrangement { SPACED, LISTED, REPEATED } arrangement;
+
+/* Members side by side in one matrix. By rows they interleave; with padding, they have NaN around them. */
+typedef struct operand {
+    dense all;
+    int64_t rows, cols, count;
+    arrangement how;
+    uint32_t flags;
+} operand;
+
+static operand random_operand(plait_type type, int64_t rows, int64_t cols, int64_t count, bool is_output)
+{
+    const arrangement how = random_below(8) == 0 && !is_output ? REPEATED : (arrangement)random_below(2);
+    return (operand){dense_random(type, rows, cols * count, (layout)random_below(LAYOUT_COUNT)),
+                     rows,
+                     cols,
+                     count,
+                     how,
+                     is_output || random_below(2) ? 0 : PLAIT_CONJUGATED};
+}
+
+/* A list names the members backwards. */
+static int64_t first_column(const operand *x, int64_t member)
+{
+    return (x->how == SPACED ? member : x->how == LISTED ? x->count - 1 - member : 0) * x->cols;
+}
+
+static plait_batch batch_of(const operand *x)
+{
+    plait_view first = plait_view_as(x->all.view, x->flags);
+    first.cols = x->cols;
+    if (x->how != LISTED)
+        return plait_spaced(first, first_column(x, 1) * first.col_stride);
+    void **list = host_array(x->count, sizeof *list);
+    for (int64_t i = 0; i < x->count; i++)
+        list[i] = plait_block(x->all.view, 0, first_column(x, i), x->rows, x->cols).data;
+    return plait_listed(first, device_copy(list, x->count, sizeof *list));
+}
+
+/* The model of a member of `all`, which is x's or a download of it. */
+static dense member_model(const operand *x, dense all, int64_t member)
+{
+    dense d = {.type = all.type,
+               .rows = x->rows,
+               .cols = x->cols,
+               .values = host_array(x->rows * x->cols, sizeof(number))};
+    for (int64_t i = 0; i < x->rows; i++)
+        for (int64_t j = 0; j < x->cols; j++)
+            AT(d, i, j) = AT(all, i, first_column(x, member) + j);
+    return dense_viewed(d, x->flags);
+}
+
+/* One group of either kind. A solve has no b. */
+typedef struct group {
+    operand a, b, c;
+    number alpha, beta;
+    plait_location where;
+} group;
+
+static number some_factor(plait_type type)
+{
+    const int64_t kind = random_below(8);
+    return kind == 0 ? 0 : kind < 4 ? 1 : random_number(type);
+}
+
+static void poison(const operand *x)
+{
+    for (int64_t k = 0; k < x->all.rows * x->all.cols; k++)
+        x->all.values[k] = NAN;
+    dense_upload(x->all);
+}
+
+static group random_product(plait_type type, int64_t m, int64_t n, int64_t k, int64_t count)
+{
+    const group g = {random_operand(type, m, k, count, false), random_operand(type, k, n, count, false),
+                     random_operand(type, m, n, count, true),  some_factor(type),
+                     random_below(2) ? 0 : some_factor(type),  (plait_location)random_below(3)};
+    if (g.alpha == 0)
+        poison(&g.a);
+    if (g.beta == 0)
+        poison(&g.c);
+    return g;
+}
+
+/* What must not be read of a is NaN. */
+static group random_solve(plait_type type, int64_t n, int64_t sides, int64_t count)
+{
+    group g = {.a = random_operand(type, n, n, count, false),
+               .c = random_operand(type, n, sides, count, true),
+               .alpha = some_factor(type),
+               .where = (plait_location)random_below(3)};
+    const bool lower = random_below(2), unit = random_below(3) == 0;
+    g.a.flags |= (lower ? PLAIT_LOWER : PLAIT_UPPER) | (unit ? PLAIT_UNIT : 0);
+    for (int64_t i = 0; i < n; i++)
+        for (int64_t j = 0; j < n * count; j++) {
+            const number z = AT(g.a.all, i, j);
+            AT(g.a.all, i, j) = i == j % n             ? (unit ? NAN : 2 + z)
+                                : (i > j % n) == lower ? z / (double)n
+                                                       : NAN;
+        }
+    dense_upload(g.a.all);
+    if (g.alpha == 0) {
+        poison(&g.a);
+        poison(&g.c);
+    }
+    return g;
+}
+
+static void assert_model(dense got, expectation e, int64_t member)
+{
+    for (int64_t k = 0; k < got.rows * got.cols; k++)
+        if (!is_close(got.type, got.values[k], e.values[k], e.bounds[k]))
+            fail_test("member %" PRId64 ", element %" PRId64 ": %g%+gi, not %g%+gi", member, k,
+                      creal(got.values[k]), cimag(got.values[k]), creal(e.values[k]), cimag(e.values[k]));
+}
+
+/* A solve is judged by its residual: alpha b against a x. */
+static void check_group(const group *g, bool solves)
+{
+    const dense all = dense_download(g->c.all);
+    for (int64_t member = 0; member < g->c.count; member++) {
+        const int mark = fixture_mark();
+        const dense a = member_model(&g->a, g->a.all, member), before = member_model(&g->c, g->c.all, member);
+        const dense after = member_model(&g->c, all, member);
+        if (!solves) {
+            assert_model(
+                after,
+                expect_dense_product(g->alpha, a, member_model(&g->b, g->b.all, member), g->beta, before),
+                member);
+        } else if (g->alpha == 0) {
+            assert_model(after, expect_zeros(after.rows, after.cols), member);
+        } else {
+            const expectation e = expect_dense_product(1, a, after, 0, after);
+            for (int64_t k = 0; k < e.rows * e.cols; k++) {
+                before.values[k] *= g->alpha;
+                e.bounds[k] *= 4;
+            }
+            assert_model(before, e, member);
+        }
+        free_fixtures(mark);
+    }
+}
+
+static plait_status run_groups(const group *groups, int count, bool solves)
+{
+    plait_gemm_group *products = host_array(count, sizeof *products);
+    plait_trsm_group *triangles = host_array(count, sizeof *triangles);
+    for (int i = 0; i < count; i++) {
+        const group *g = &groups[i];
+        const plait_scalar alpha = scalar_at(g->where, g->c.all.type, g->alpha);
+        dense_upload(g->c.all);
+        if (solves)
+            triangles[i] = (plait_trsm_group){g->c.count, alpha, batch_of(&g->a), batch_of(&g->c)};
+        else
+            products[i] = (plait_gemm_group){g->c.count,
+                                             alpha,
+                                             batch_of(&g->a),
+                                             batch_of(&g->b),
+                                             scalar_at(g->where, g->c.all.type, g->beta),
+                                             batch_of(&g->c)};
+    }
+    if (count > 1)
+        return solves ? plait_trsm_groups(queue, count, triangles)
+                      : plait_gemm_groups(queue, count, products);
+    return solves ? plait_trsm_batch(queue, triangles->count, triangles->alpha, triangles->a, triangles->b)
+                  : plait_gemm_batch(queue, products->count, products->alpha, products->a, products->b,
+                                     products->beta, products->c);
+}
+
+static void check_groups(const group *groups, int count, bool solves)
+{
+    const operand *c = &groups->c;
+    describe_case("%c, %d groups, the first with %" PRId64 " of %" PRId64 " x %" PRId64 " x %" PRId64,
+                  type_letter(c->all.type), count, c->count, c->rows, c->cols, groups->a.cols);
+    for (method_walk w = {0}; next_method(&w);) {
+        assert_ok(run_groups(groups, count, solves));
+        for (int i = 0; i < count; i++)
+            check_group(&groups[i], solves);
+    }
+}
+
+static void check_one(group g, bool solves)
+{
+    check_groups(&g, 1, solves);
+    free_fixtures(0);
+}
+
+/* Compiling for an emulated GPU is slow, so each test takes two of the types there. */
+static plait_type type_for(int turn, int test)
+{
+    return all_types[is_emulated_gpu() ? (turn + test) % 2 * 2 + turn % 2 : turn % 4];
+}
+
+DEFINE_TEST(products_take_every_small_shape)
+{
+    for (int turn = 0; turn < (is_cpu() ? 1200 : 120); turn++) {
+        const int64_t m = 1 + random_below(turn % 5 ? 18 : 70), n = 1 + random_below(turn % 7 ? 10 : 20);
+        check_one(random_product(type_for(turn, 0), m, n, random_below(9), 1 + random_below(4)), false);
+    }
+}
+
+DEFINE_TEST(solves_take_every_small_shape)
+{
+    for (int turn = 0; turn < (is_cpu() ? 800 : 120); turn++) {
+        const int64_t n = 1 + random_below(turn % 5 ? 12 : 40), sides = 1 + random_below(turn % 7 ? 12 : 80);
+        check_one(random_solve(type_for(turn, 1), n, sides, 1 + random_below(4)), true);
+    }
+}
+
+DEFINE_TEST(many_members_are_shared_out)
+{
+    for (int turn = 0; turn < 8; turn++) {
+        check_one(random_product(type_for(turn, 0), 3 + turn, 9 - turn, 5, 701), false);
+        check_one(random_solve(type_for(turn, 1), 3 + turn, 9 - turn, 701), true);
+    }
+}
+
+DEFINE_TEST(large_members_are_served_too)
+{
+    for (int turn = 0; turn < 12; turn++) {
+        check_one(random_product(type_for(turn, 0), 70 + 11 * turn, 23, 190 - 9 * turn, 2), false);
+        check_one(random_solve(type_for(turn, 1), 64 + 13 * turn, 1 + random_below(20), 2), true);
+    }
+}
+
+DEFINE_TEST(groups_differ_in_everything_but_type)
+{
+    group groups[40];
+    for (int turn = 0; turn < 8; turn++) {
+        const bool solves = turn >= 4;
+        const int count = turn % 2 ? COUNT(groups) : 3;
+        for (int i = 0; i < count; i++) {
+            const int64_t m = i == 1 ? 140 : random_below(20), n = random_below(20),
+                          members = random_below(i == 1 ? 3 : 12);
+            groups[i] = solves ? random_solve(type_for(turn, 1), m, n, members)
+                               : random_product(type_for(turn, 0), m, n, random_below(12), members);
+        }
+        check_groups(groups, count, solves);
+        free_fixtures(0);
+    }
+}
+
+static plait_batch one_by_ones(dense d, int64_t stride, uint32_t flags)
+{
+    return plait_spaced(plait_view_as(plait_block(d.view, 0, 0, 1, 1), flags), stride);
+}
+
+DEFINE_TEST(batches_have_no_count_limit)
+{
+    enum { MANY = 65537 };
+    const dense a = dense_filled(PLAIT_FLOAT, MANY, 1, BY_COLUMNS, 2),
+                b = dense_filled(PLAIT_FLOAT, MANY, 1, BY_COLUMNS, 3);
+    const dense c = dense_filled(PLAIT_FLOAT, MANY, 1, BY_COLUMNS, NAN);
+    assert_ok(plait_gemm_batch(queue, MANY, plait_real(1), one_by_ones(a, 1, 0), one_by_ones(b, 1, 0),
+                               plait_real(0), one_by_ones(c, 1, 0)));
+    assert_dense(c, expect_exactly(dense_filled(PLAIT_FLOAT, MANY, 1, BY_COLUMNS, 6)));
+    const dense d = dense_filled(PLAIT_DOUBLE, MANY, 1, BY_COLUMNS, 6),
+                two = dense_filled(PLAIT_DOUBLE, 1, 1, BY_COLUMNS, 2);
+    assert_ok(
+        plait_trsm_batch(queue, MANY, plait_real(1), one_by_ones(two, 0, PLAIT_LOWER), one_by_ones(d, 1, 0)));
+    assert_dense(d, expect_exactly(dense_filled(PLAIT_DOUBLE, MANY, 1, BY_COLUMNS, 3)));
+}
+
+/* A diagonal with `pivot` in one place, and Inf in a later row of b, which must not reach earlier rows. */
+static void check_pivot(plait_type type, int64_t n, number pivot, number given, number solution)
+{
+    const dense a = dense_filled(type, n, n, BY_COLUMNS, 0), b = dense_filled(type, n + 1, n, BY_COLUMNS, 1);
+    const expectation e = expect_zeros(n + 1, n);
+    for (int64_t i = 0; i <= n; i++)
+        for (int64_t j = 0; j < n; j++) {
+            AT(a, j, j) = j == n / 2 ? pivot : 1;
+            AT(b, i, j) = i == n / 2 ? given : i == n - 1 ? INFINITY : 1;
+            e.values[i * n + j] = i == n / 2 ? solution : AT(b, i, j);
+            e.bounds[i * n + j] = 4 * type_epsilon(type);
+        }
+    dense_upload(a);
+    dense_upload(b);
+    assert_ok(plait_trsm_batch(queue, 1, plait_real(1), plait_spaced(plait_lower(a.view), 0),
+                               plait_spaced(plait_block(b.view, 0, 0, n, n), 0)));
+    assert_dense(b, e);
+}
+
+DEFINE_TEST(extreme_pivots_are_divided_by)
+{
+    for (int64_t n = 1; n < 40; n += 11) {
+        check_pivot(PLAIT_DOUBLE, n, 1e-310, 1e-310, 1);
+        check_pivot(PLAIT_COMPLEX_FLOAT, n, number_of(1e30, 1e30), 1e30, number_of(0.5, -0.5));
+    }
+}
+
+DEFINE_TEST(bad_arguments_are_refused)
+{
+    const dense d = dense_random(PLAIT_DOUBLE, 96, 1, BY_COLUMNS);
+    const plait_scalar one = plait_real(1);
+    double *p = d.view.data;
+    const plait_batch a = plait_spaced(PLAIT_COLMAJOR(p, 2, 2, 2), 8),
+                      c = plait_spaced(PLAIT_COLMAJOR(p + 4, 2, 2, 2), 8);
+    const plait_batch later = plait_spaced(PLAIT_COLMAJOR(p + 19, 2, 2, 2), 12),
+                      wide = plait_spaced(PLAIT_COLMAJOR(p, 2, 3, 2), 8);
+    assert_refused(plait_gemm_batch(queue, -1, one, a, a, one, c), PLAIT_BAD_ARGUMENT, "-1");
+    assert_refused(plait_gemm_batch(queue, 2, one, wide, a, one, c), PLAIT_BAD_SHAPE, "3 columns");
+    assert_refused(plait_gemm_batch(queue, 3, one, a, a, one, later), PLAIT_OVERLAP, "with a");
+    assert_refused(plait_gemm_batch(queue, 2, one, a, a, one, plait_spaced(c.view, 3)), PLAIT_OVERLAP,
+                   "3 apart");
+    assert_refused(plait_gemm_batch(queue, 2, one, a, a, one, plait_spaced(c.view, 0)), PLAIT_OVERLAP,
+                   "0 apart");
+    assert_refused(plait_gemm_batch(queue, 2, PLAIT_DEVICE(p + 13), a, a, one, c), PLAIT_OVERLAP, "alpha");
+    assert_refused(plait_gemm_batch(queue, INT64_MAX, one, a, a, one, c), PLAIT_BAD_SHAPE,
+                   "larger than any memory");
+    assert_refused(plait_gemm_batch(queue, 2, one, plait_listed(a.view, NULL), a, one, c), PLAIT_BAD_ARGUMENT,
+                   "a is null");
+    assert_refused(plait_trsm_batch(queue, 2, one, a, c), PLAIT_BAD_ARGUMENT, "plait_lower");
+    assert_refused(plait_trsm_groups(queue, 1, NULL), PLAIT_BAD_ARGUMENT, "null");
+    if (is_cpu())
+        assert_refused(plait_gemm_batch(queue, 2, one, plait_listed(a.view, (void *[]){p, NULL}), a, one, c),
+                       PLAIT_BAD_ARGUMENT, "member 1 of a is null");
+    const plait_gemm_group groups[] = {{2, one, a, a, one, c}, {2, one, a, wide, one, c}};
+    assert_refused(plait_gemm_groups(queue, 2, groups), PLAIT_BAD_SHAPE, "group 1");
+    const plait_batch none = plait_listed(a.view, NULL);
+    assert_ok(plait_gemm_batch(queue, 0, one, none, none, one, none));
+    assert_ok(plait_gemm_groups(queue, 0, NULL));
+    assert_unchanged(d);
+    assert_ok(plait_gemm_batch(queue, 12, one, a, a, one, c)); /* They interleave, and do not meet. */
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(products_take_every_small_shape),      TEST(solves_take_every_small_shape),
+        TEST(many_members_are_shared_out),          TEST(large_members_are_served_too),
+        TEST(groups_differ_in_everything_but_type), TEST(batches_have_no_count_limit),
+        TEST(extreme_pivots_are_divided_by),        TEST(bad_arguments_are_refused),
+    };
+    return RUN_TESTS(tests, argc, argv);
+}
