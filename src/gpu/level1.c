@@ -11,6 +11,12 @@ _Static_assert((int)STEP_AXPBY == MAP_AXPBY && (int)STEP_SCALE == MAP_SCALE &&
                    (int)STEP_COPY == MAP_COPY && (int)STEP_SWAP == MAP_SWAP,
                "kernels number the maps alike");
 
+/* Never zero, unlike size_of an unknown type. */
+static int64_t element_bytes(plait_type type)
+{
+    return is_floating(type) ? size_of(type) : 1;
+}
+
 /* The number of elements before both vectors are aligned for packs, or -1 if they never are. */
 static int head_of(const vector *x, const vector *y, int64_t size)
 {
@@ -34,7 +40,7 @@ static map_shape tiled(const map_problem *p)
 
 plait_status gpu_map(plait_queue *q, const map_problem *p)
 {
-    const int64_t size = size_of(p->type);
+    const int64_t size = element_bytes(p->type);
     const int head = p->lines == 1 ? head_of(&p->x, &p->y, size) : -1;
     const gpu_kernel packed = GPU_KERNEL("map", "map_packed", p->type, false);
     /* A rehearsal does not know the operands' alignment, so it goes through both. */
@@ -77,7 +83,7 @@ plait_status gpu_reduce(plait_queue *q, const reduce_problem *p)
     if (p->result_on_host && is_capturing(q))
         return fail(PLAIT_UNSUPPORTED,
                     "result is on the host, which cannot wait while a graph is being captured");
-    const int64_t size = size_of(p->type);
+    const int64_t size = element_bytes(p->type);
     reduce_shape s = {.length = p->x.length,
                       .x_stride = p->x.stride,
                       .y_stride = p->y.stride,

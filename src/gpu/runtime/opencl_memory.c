@@ -152,7 +152,7 @@ plait_status opencl_release_user(plait_queue *q, void *memory)
 bool is_usm(opencl_device *d, const void *address)
 {
     unsigned type = OCL_MEM_TYPE_UNKNOWN_INTEL;
-    return d->usm.info && address && !look_up(d, address).start &&
+    return d->usm.info && !look_up(d, address).start &&
            d->usm.info(d->context, address, OCL_MEM_ALLOC_TYPE_INTEL, sizeof type, &type, NULL) == 0 &&
            type != OCL_MEM_TYPE_UNKNOWN_INTEL;
 }

@@ -114,6 +114,8 @@ static int set_argument(opencl_device *d, void *kernel, const launch *l, unsigne
     if (l->sizes[i] > 0)
         return cl.set_value(kernel, i, (size_t)l->sizes[i], l->values[i]);
     const void *pointer = *(const void **)l->values[i];
+    if (!pointer) /* NVIDIA's driver takes a null SVM pointer for no argument at all. */
+        return cl.set_value(kernel, i, sizeof pointer, NULL);
     return (is_usm(d, pointer) ? d->usm.set_pointer : cl.set_pointer)(kernel, i, pointer);
 }
 

@@ -168,6 +168,7 @@ hipError_t hipHostMalloc(void **ptr, size_t size, unsigned flags)
 #define STREAM ((CUstream)stream)
 
 /* clang-format off */
+/* NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): those vary with the version of HIP. */
 SAME(hipInit, (unsigned flags), cuInit(flags))
 SAME(hipDriverGetVersion, (int *driverVersion), cuDriverGetVersion(driverVersion))
 SAME(hipGetDeviceCount, (int *count), cuDeviceGetCount(count))
@@ -224,4 +225,5 @@ SAME(hipGraphInstantiateWithFlags, (hipGraphExec_t *made, hipGraph_t graph, unsi
 SAME(hipGraphLaunch, (hipGraphExec_t graph, hipStream_t stream), cuGraphLaunch((CUgraphExec)graph, STREAM))
 SAME(hipGraphDestroy, (hipGraph_t graph), cuGraphDestroy((CUgraph)graph))
 SAME(hipGraphExecDestroy, (hipGraphExec_t graph), cuGraphExecDestroy((CUgraphExec)graph))
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 /* clang-format on */
