@@ -13,14 +13,6 @@ static inline span row_or_nothing(const csr *m, int64_t row, bool has_values, sc
                       : (span){&no_column, has_values ? &no_value : NULL, 0, 0, weight};
 }
 
-static inline void advance(span *s, int64_t count)
-{
-    s->columns += count;
-    s->length -= count;
-    if (s->values)
-        s->values += count;
-}
-
 static inline int64_t next_column(const span *s)
 {
     return s->length ? s->columns[0] - s->base : INT64_MAX;
@@ -104,8 +96,8 @@ ALWAYS_INLINE merged join_equals(keyvec low, keyvec high, int count, bool is_lon
     }
     const unsigned seconds = _bzhi_u32(~firsts, count);
     firsts = _bzhi_u32(firsts, count);
-    return (merged){(keyvec)_mm512_maskz_compress_epi32(firsts & 0xffff, (__m512i)low_columns),
-                    (keyvec)_mm512_maskz_compress_epi32(firsts >> 16, (__m512i)high_columns),
+    return (merged){keys_chosen(low_columns, firsts & 0xffff),
+                    keys_chosen(high_columns, firsts >> 16),
                     __builtin_popcount(firsts & 0xffff),
                     __builtin_popcount(firsts),
                     _pext_u32(~sides, firsts),
@@ -131,7 +123,7 @@ static inline vec spread_values(span *s, unsigned chosen)
 {
     const unsigned lanes = chosen & ((1U << LANES) - 1);
     const unsigned reals = reals_of_lanes(lanes);
-    const vec v = INTRINSIC(_mm512_maskz_expandloadu)(reals, s->values);
+    const vec v = INTRINSIC(_mm512_mask_expandloadu)(vec_of(s->weight), reals, s->values);
     s->values += __builtin_popcount(lanes);
     return INTRINSIC(_mm512_maskz_mov)(reals, vec_scaled(s->weight, v));
 }

@@ -7,11 +7,7 @@
  * Compiled per: type, index, isa. */
 #include "cpu/kernels/spgemm_runs.h"
 
-enum {
-    SCAN_RATIO = 24,     /* Scanning this many columns of marks costs as much as sorting one key. */
-    SHORTEST_JOINED = 8, /* Spans with equal columns are joined if their length is between these. */
-    LONGEST_JOINED = 512
-};
+enum { SCAN_RATIO = 24 }; /* Scanning this many columns of marks costs as much as sorting one key. */
 
 /* What one thread works with. */
 typedef struct maker {
@@ -20,6 +16,15 @@ typedef struct maker {
     product_worker *worker;
     row_sink sink;
 } maker;
+
+static factors factors_for(const product_job *job, bool has_values)
+{
+    factors f = factors_of(job->terms, has_values);
+    const int64_t mean = f.b.entries / f.b.rows;
+    f.joins = job->joins_spans;
+    f.least_listed = 4 * mean > 3 * KEY_LANES ? 2 * KEY_LANES : 0;
+    return f;
+}
 
 /* Takes positions for the columns origin + key, and writes them if they are wanted. */
 static inline bool put_columns(row_sink *sink, const int32_t *keys, int64_t count, int64_t origin)
@@ -66,18 +71,8 @@ ALWAYS_INLINE int list_products(const factors *f, int64_t row, int64_t origin, i
         const span s = span_at(f, &list, n);
         if (s.length > SHORT_ROW - count)
             return -1;
-        int p = 0;
-        do {
-            const unsigned_keyvec columns = (unsigned_keyvec)keys_load_first(s.columns + p, s.length - p);
-            const keyvec shifted = (keyvec)((columns - (uint32_t)(origin + s.base)) << TAG_BITS);
-            keys_store(keys + count + p, shifted | (KEY_NUMBERS + (count + p)));
-            for (int l = p; s.values && l < p + KEY_LANES; l += LANES) {
-                const vec v = vec_load_first(s.values + l, max_of(min_of(s.length - l, LANES), 0));
-                vec_store(products + count + l, vec_mul(vec_of(s.weight), v));
-            }
-            p += KEY_LANES;
-        } while (p < s.length);
-        count += (int)s.length;
+        list_span(f, s, origin, true, count, keys, products);
+count += (int)s.length;
     }
     return count;
 }
@@ -98,7 +93,7 @@ static bool make_short_rows(maker *m, int64_t *row, int64_t end)
     const factors f = m->f;
     const int64_t first = *row;
     row_batch b;
-    scalar products[BATCH_SLOTS + KEY_LANES];
+    scalar products[BATCH_SLOTS + 2 * KEY_LANES];
     int64_t origin = 0;
     b.starts[0] = 0;
     for (b.rows = 0; b.rows < min_of(end - first, BATCH_ROWS); b.rows++) {
@@ -127,70 +122,47 @@ static bool make_short_rows(maker *m, int64_t *row, int64_t end)
     if (right && f.has_values) {
         scalar *values = (scalar *)m->sink.to.values + at;
         for (int e = 0; e < entries; e++)
-            values[e] = products[b.firsts[e]];
-        for (int n = 0; n < b.other_count; n++) {
+            values[e] = products[opaque(b.firsts[e])];
+        /* Neighbours often add to the same entry, and would wait for each other. */
+        const int stride = b.other_count < 128 ? 1 : 8;
+        for (int start = 0; start < stride; start++)
+        for (int n = start; n < b.other_count; n += stride) {
             scalar *sum = &values[(b.others[n] >> 16) - n - 1];
             *sum = add(*sum, products[b.others[n] & 0xffff]);
         }
-    }
+}
     return right;
 }
 
 /* ---- Rows in a window, which holds the sum for column origin + key ---- */
 
-/* Span *n, or the sum of it and those after it that have the same columns, as the rows of one node do. It
- * moves *n to the last of them. */
-ALWAYS_INLINE span joined_span(const factors *f, const span_list *list, int64_t *n, scalar *room)
-{
-    span s = span_at(f, list, *n);
-    while (f->joins && *n + 1 < list->addend && s.length >= SHORTEST_JOINED && s.length <= LONGEST_JOINED) {
-        const span next = span_at(f, list, *n + 1);
-        if (next.length != s.length || next.columns[0] != s.columns[0] ||
-            matching_indices(s.columns, next.columns - s.columns, s.length, 0) < s.length)
-            break;
-        for (int64_t p = 0; s.values && p < s.length; p += LANES) {
-            const int64_t live = min_of(s.length - p, LANES);
-            const vec x = s.values == room ? vec_load(room + p)
-                                           : vec_mul(vec_of(s.weight), vec_load_first(s.values + p, live));
-            vec_store(room + p, vec_mul_add(vec_of(next.weight), vec_load_first(next.values + p, live), x));
-        }
-        s.values = s.values ? room : NULL;
-        s.weight = ONE;
-        ++*n;
-    }
-    return s;
-}
-
 static void add_row(const factors *f, int64_t row, int64_t origin, scalar *restrict sums)
 {
-    const span_list list = spans_of(f, row);
-    _Alignas(64) scalar room[LONGEST_JOINED];
-    for (int64_t n = list.begin; n < list.end; n++) {
-        const span s = joined_span(f, &list, &n, room);
-#pragma GCC unroll 2
-        for (int64_t p = 0; p < s.length; p++) {
-            const int64_t key = s.columns[p] - (origin + s.base);
-            sums[key] = mul_add(s.weight, s.values[p], sums[key]);
-        }
-    }
+    row_reader reader = {.list = spans_of(f, row), .window.begin = origin};
+    product_list l;
+    for (int count; (count = list_more(f, &reader, &l));)
+#pragma GCC unroll 4
+        for (int p = 0; p < count; p++)
+            sums[l.keys[p]] = add(sums[l.keys[p]], l.products[p]);
 }
 
-/* Adds a span and marks its keys. If `lists`, those that are new go after keys[count]. Returns the count. */
-ALWAYS_INLINE int64_t mark_span(span s, int64_t origin, const product_worker *w, int64_t count, bool adds,
+/* Marks the keys of some products. If `lists`, those that are new go after keys[count]. Returns the count. */
+ALWAYS_INLINE int64_t mark_products(const product_list *l, int listed, const product_worker *w, int64_t count, bool adds,
                                 bool lists)
 {
     scalar *restrict sums = w->sums;
     uint8_t *restrict marks = w->marks;
     int32_t *restrict keys = w->keys;
-    for (int64_t p = 0; p < s.length; p++) {
-        const int64_t key = s.columns[p] - (origin + s.base);
+#pragma GCC unroll 2
+    for (int p = 0; p < listed; p++) {
+        const int32_t key = l->keys[p];
         if (lists) {
-            keys[count] = (int32_t)key;
+            keys[count] = key;
             count += 1 - marks[key];
         }
         marks[key] = 1;
         if (adds)
-            sums[key] = mul_add(s.weight, s.values[p], sums[key]);
+            sums[key] = add(sums[key], l->products[p]);
     }
     return count;
 }
@@ -208,24 +180,19 @@ static void clear_window(product_worker *w, int64_t width, bool has_values)
 /* Sums the part of a row that lies in `window`, lists its keys, and returns their number. */
 static int64_t sum_window(const maker *m, int64_t row, extent e, range window)
 {
-    const factors f = m->f;
     const product_worker w = *m->worker;
-    const span_list list = spans_of(&f, row);
     const int64_t width = window.end - window.begin;
-    const bool is_cut = width < e.columns.end - e.columns.begin, lists = is_cut || width > 4 * e.products;
-    _Alignas(64) scalar room[LONGEST_JOINED];
+    const bool is_cut = width < e.columns.end - e.columns.begin, adds = m->f.has_values;
+    const bool lists = !adds || is_cut || width > SCAN_RATIO / 2 * e.products;
+    row_reader reader = {.list = spans_of(&m->f, row), .window = window, .is_cut = is_cut};
+    product_list l;
     int64_t count = 0;
-    for (int64_t n = list.begin; n < list.end; n++) {
-        const span whole = joined_span(&f, &list, &n, room), s = is_cut ? clipped(whole, window) : whole;
-        if (s.values && lists)
-            count = mark_span(s, window.begin, &w, count, true, true);
-        else if (s.values)
-            mark_span(s, window.begin, &w, count, true, false);
-        else
-            count = mark_span(s, window.begin, &w, count, false, true);
-    }
-    if ((f.has_values && !lists) || width < SCAN_RATIO * count)
-        return m->job->sorter->collect_marks(w.marks, width, w.keys);
+    for (int listed; (listed = list_more(&m->f, &reader, &l));)
+        count = !adds ? mark_products(&l, listed, &w, count, false, true)
+                : lists ? mark_products(&l, listed, &w, count, true, true)
+                        : mark_products(&l, listed, &w, count, true, false);
+    if (!lists || width < SCAN_RATIO * count)
+return m->job->sorter->collect_marks(w.marks, width, w.keys);
     for (int64_t k = 0; k < count; k++)
         w.marks[w.keys[k]] = 0;
     if (m->sink.to.columns.data)
@@ -246,8 +213,9 @@ ALWAYS_INLINE bool put_window(const maker *m, row_sink *sink, int64_t count, int
     if (m->f.has_values) {
         scalar *restrict values = (scalar *)m->sink.to.values + at;
         for (int64_t k = 0; k < count; k++) {
-            values[k] = sums[keys[k]];
-            sums[keys[k]] = ZERO;
+            const int64_t key = opaque(keys[k]);
+values[k] = sums[key];
+sums[key] = ZERO;
         }
     }
     return true;
@@ -301,8 +269,8 @@ static bool make_long_rows(maker *m, int64_t *row, run r)
 static bool make_rows(const void *context, int part, range rows, row_sink *sink)
 {
     const product_job *job = context;
-    maker m = {factors_of(job->terms, sink->to.values), job, &job->workers[part], *sink};
-    m.f.joins = job->joins_spans;
+    maker m = {factors_for(job, sink->to.values), job, &job->workers[part], *sink};
+    
     if (m.f.has_values != m.worker->cleared_sums)
         m.worker->cleared = 0;
     m.worker->cleared_sums = m.f.has_values;
@@ -330,10 +298,10 @@ ALWAYS_INLINE void revalue_in_window(const factors *f, int64_t row, const sparse
     const void *columns = c->columns.data;
     scalar *restrict values = c->values;
     for (int64_t p = at.begin; p < at.end; p++)
-        sums[index_at(columns, wide, p) - first] = ZERO;
+        sums[opaque(index_at(columns, wide, p)) - first] = ZERO;
     add_row(f, row, origin, sums);
     for (int64_t p = at.begin; p < at.end; p++)
-        values[p] = sums[index_at(columns, wide, p) - first];
+        values[p] = sums[opaque(index_at(columns, wide, p)) - first];
 }
 
 /* Returns how many rows after `row` it has done. */
@@ -354,8 +322,7 @@ static int64_t revalue_run(const factors *f, int64_t row, run r, const sparse_re
 static bool revalue_rows(const void *context, int part, range rows, row_sink *sink)
 {
     const product_job *job = context;
-    factors f = factors_of(job->terms, true);
-    f.joins = job->joins_spans;
+    const factors f = factors_for(job, true);
     const sparse_result *c = &sink->to;
     for (int64_t i = rows.begin, searched = i; i < rows.end; i++) {
         const range at = result_row(c, i);

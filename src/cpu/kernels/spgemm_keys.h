@@ -102,11 +102,19 @@ static inline unsigned keys_differ(keyvec a, keyvec b)
 #endif
 }
 
+#if KEY_LANES == 16
+/* The chosen lanes, side by side. The form that zeroes the others waits for its destination on AMD's cores. */
+static inline keyvec keys_chosen(keyvec v, unsigned chosen)
+{
+    return (keyvec)_mm512_mask_compress_epi32((__m512i)v, chosen, (__m512i)v);
+}
+#endif
+
 /* Stores the chosen lanes side by side and returns their number. It may write a whole vector. */
 static inline int keys_store_chosen(int32_t *to, keyvec v, unsigned chosen)
 {
 #if KEY_LANES == 16
-    keys_store(to, (keyvec)_mm512_maskz_compress_epi32(chosen, (__m512i)v));
+    keys_store(to, keys_chosen(v, chosen));
     return __builtin_popcount(chosen);
 #else
     int count = 0;

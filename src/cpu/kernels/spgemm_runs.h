@@ -3,9 +3,7 @@
 #ifndef CPU_KERNELS_SPGEMM_RUNS_H
 #define CPU_KERNELS_SPGEMM_RUNS_H
 
-#include "cpu/kernels/simd.h"
-#include "cpu/kernels/spgemm_keys.h"
-#include "cpu/kernels/spgemm_spans.h"
+#include "cpu/kernels/spgemm_listing.h"
 
 enum {
     RUN_HEIGHT = 4, /* Rows that are summed at once. Fewer shifts do not repay their search. */
@@ -16,26 +14,6 @@ enum {
 typedef struct run {
     int64_t count, shift;
 } run;
-
-/* How many of the first `count` indices are `shift` less than those `distance` further on. */
-static inline int64_t matching_indices(const idx *from, int64_t distance, int64_t count, idx shift)
-{
-    typedef idx indices __attribute__((vector_size(sizeof(keyvec))));
-    const int64_t lanes = sizeof(indices) / sizeof(idx);
-    int64_t p = 0;
-    for (; p + lanes <= count; p += lanes) {
-        indices x, y;
-        memcpy(&x, from + p, sizeof x);
-        memcpy(&y, from + p + distance, sizeof y);
-        if (keys_differ((keyvec)(y - shift), (keyvec)x))
-            break;
-        if (p + lanes < count && p + 2 * lanes > count) /* The last vector overlaps this one. */
-            p = count - 2 * lanes;
-    }
-    while (p < count && from[p + distance] - shift == from[p])
-        p++;
-    return p;
-}
 
 /* Cuts a run to what holds in m after `row`. */
 static int64_t repeats_in(const csr *m, int64_t row, run r)
@@ -159,10 +137,10 @@ static void follow_recipe(const factors *f, int64_t row, int64_t first, const ru
         for (; step < recipe->steps + recipe->ends[v]; step++)
 #pragma GCC unroll 4
             for (int h = 0; h < RUN_HEIGHT; h++) {
-                const vec x = INTRINSIC(_mm512_maskz_expandloadu)(step->reals,
-                                                                  step->values + (first + h) * step->stride);
-                const vec sum = vec_mul_add(vec_of(weights[h][step->span]), x, sums[h]);
-                sums[h] = INTRINSIC(_mm512_mask_mov)(sums[h], step->reals, sum);
+                const vec weight = vec_of(weights[h][step->span]);
+const scalar *from = step->values + (first + h) * step->stride;
+const vec sum = vec_mul_add(weight, INTRINSIC(_mm512_mask_expandloadu)(weight, step->reals, from), sums[h]);
+sums[h] = INTRINSIC(_mm512_mask_mov)(sums[h], step->reals, sum);
             }
 #pragma GCC unroll 4
         for (int h = 0; h < RUN_HEIGHT; h++)

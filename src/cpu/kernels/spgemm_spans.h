@@ -16,12 +16,14 @@ typedef struct span {
 typedef struct factors {
     csr a, b, d;
     scalar alpha, beta;
-    bool has_values, joins;
+    bool has_values;
+    bool joins; /* Spans with equal columns are common. */
+    int least_listed; /* Most spans are no longer. Treating all as this long saves a branch. */
 } factors;
 
 static inline factors factors_of(const terms *t, bool has_values)
 {
-    return (factors){t->a, t->b, t->d, scalar_of(t->alpha), scalar_of(t->beta), has_values, false};
+    return (factors){t->a, t->b, t->d, scalar_of(t->alpha), scalar_of(t->beta), has_values, false, 0};
 }
 
 static inline range positions_of(const csr *m, int64_t row)
@@ -57,15 +59,21 @@ ALWAYS_INLINE span span_at(const factors *f, const span_list *list, int64_t numb
     return span_of_row(&f->b, ((const idx *)f->a.columns)[number] - f->a.base, f->has_values, weight);
 }
 
+static inline void advance(span *s, int64_t count)
+{
+    s->columns += count;
+    s->length -= count;
+    if (s->values)
+        s->values += count;
+}
+
 /* The part of a span within these columns. */
 static inline span clipped(span s, range columns)
 {
     const index_array sorted = {(void *)s.columns, INDEX_BITS == 64, (int)s.base};
     const int64_t skipped = first_at_least(sorted, (range){0, s.length}, columns.begin);
-    s.length = first_at_least(sorted, (range){skipped, s.length}, columns.end) - skipped;
-    s.columns += skipped;
-    if (s.values)
-        s.values += skipped;
+    s.length = first_at_least(sorted, (range){skipped, s.length}, columns.end);
+    advance(&s, skipped);
     return s;
 }
 
