@@ -58,6 +58,16 @@ int rocblas_set_atomics_mode(cublasHandle_t handle, int allowed)
 #define GEMM(name, f) \
     FORWARD(name, (cublasHandle_t h, int x, int y, int m, int n, int k, const void *alpha, INPUT(a), INPUT(b), OUTPUT), \
             f(h, op(x), op(y), m, n, k, alpha, a, lda, b, ldb, beta, c, ldc))
+#define SPACED_GEMM(name, f) \
+    FORWARD(name##_strided_batched, \
+            (cublasHandle_t h, int x, int y, int m, int n, int k, const void *alpha, INPUT(a), int64_t sa, INPUT(b), \
+             int64_t sb, OUTPUT, int64_t sc, int count), \
+            f##StridedBatched(h, op(x), op(y), m, n, k, alpha, a, lda, sa, b, ldb, sb, beta, c, ldc, sc, count))
+#define LISTED_GEMM(name, f) \
+    FORWARD(name##_batched, \
+            (cublasHandle_t h, int x, int y, int m, int n, int k, const void *alpha, INPUT(a), INPUT(b), OUTPUT, \
+             int count), \
+            f##Batched(h, op(x), op(y), m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, count))
 #define GEMV(name, f) \
     FORWARD(name, (cublasHandle_t h, int x, int m, int n, const void *alpha, INPUT(a), INPUT(b), OUTPUT), \
             f(h, op(x), m, n, alpha, a, lda, b, ldb, beta, c, ldc))
@@ -74,6 +84,8 @@ int rocblas_set_atomics_mode(cublasHandle_t handle, int allowed)
 #define ALL_TYPES(form, name) form(s##name, cublasS##name) form(d##name, cublasD##name) COMPLEX_TYPES(form, name)
 
 ALL_TYPES(GEMM, gemm)
+ALL_TYPES(SPACED_GEMM, gemm)
+ALL_TYPES(LISTED_GEMM, gemm)
 ALL_TYPES(GEMV, gemv)
 ALL_TYPES(SYMM, symm)
 ALL_TYPES(SYRK, syrk)
