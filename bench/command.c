@@ -166,6 +166,7 @@ static int run_on_queue(harness *h)
     run_everything(h);
     const bool reported = report_end(h);
     close_peers(h);
+    drop_spare_blocks(h, 0);
     munmap(h->row.turns, shared);
     return h->failed || !reported;
 }

@@ -81,6 +81,7 @@ typedef struct stack {
     int count, capacity;
 } stack;
 
+typedef struct mapping mapping;
 typedef struct family family;
 
 typedef struct made_input {
@@ -122,6 +123,7 @@ typedef struct harness {
     const char *methods[2 * MAX_METHODS];
     int method_count;
     stack run_stack, source_stack, *stack;
+    mapping *spare;
     int row_mark;
     uint64_t operands; /* Made in this run; each gets its own seed. */
     plait_event *start, *stop;
@@ -150,6 +152,7 @@ char type_letter(plait_type type);
 /* memory.c */
 __attribute__((noreturn, format(printf, 2, 3))) void abandon(bench *b, const char *format, ...);
 void release_to(harness *h, stack *s, int mark);
+void drop_spare_blocks(harness *h, size_t kept_bytes);
 void renew_pages(void *memory, int64_t bytes);
 
 /* turn.c and laps.c */

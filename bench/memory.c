@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "harness.h"
 
@@ -56,16 +57,78 @@ static void free_host(bench *b, void *memory)
     free(memory);
 }
 
-typedef struct mapping {
+/* Fresh pages cost more than most of what is done with them, so large blocks are kept for reuse. */
+struct mapping {
+    mapping *next;
     void *start;
     size_t bytes;
-} mapping;
+    bool pinned;
+};
 
-static void unmap(bench *b, void *object)
+static void drop_block(bench *b, mapping *k)
 {
-    const mapping *m = object;
-    (void)b;
-    munmap(m->start, m->bytes);
+    if (k->pinned)
+        plait_free(b->q, k->start);
+    else
+        munmap(k->start, k->bytes);
+    free(k);
+}
+
+void drop_spare_blocks(harness *h, size_t kept_bytes)
+{
+    for (mapping **link = &h->spare; *link;) {
+        mapping *k = *link;
+        if (k->bytes <= kept_bytes) {
+            kept_bytes -= k->bytes;
+            link = &k->next;
+        } else {
+            *link = k->next;
+            drop_block(&h->b, k);
+        }
+    }
+}
+
+static void keep_block(bench *b, void *object)
+{
+    harness *h = harness_of(b);
+    mapping *k = object;
+    k->next = h->spare;
+    h->spare = k;
+    drop_spare_blocks(h, (size_t)sysconf(_SC_PHYS_PAGES) / 8 * (size_t)sysconf(_SC_PAGESIZE));
+}
+
+static mapping *new_block(bench *b, size_t bytes, bool pinned)
+{
+    mapping *k = calloc(1, sizeof *k);
+    if (!k)
+        return NULL;
+    *k = (mapping){.bytes = bytes + bytes / 16, .pinned = pinned}; /* Inputs of one size differ a little. */
+    if (pinned && plait_alloc_pinned(b->q, &k->start, k->bytes) == PLAIT_OK)
+        return k;
+    k->pinned = false;
+    k->start = mmap(NULL, k->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (k->start != MAP_FAILED) {
+        madvise(k->start, k->bytes, MADV_HUGEPAGE);
+        return k;
+    }
+    free(k);
+    return NULL;
+}
+
+static mapping *take_block(bench *b, size_t bytes, bool pinned)
+{
+    mapping **best = NULL;
+    for (mapping **link = &harness_of(b)->spare; *link; link = &(*link)->next) {
+        const mapping *k = *link;
+        if (k->pinned == pinned && k->bytes >= bytes && (pinned || k->bytes / 2 <= bytes) &&
+            (!best || k->bytes < (*best)->bytes))
+            best = link;
+    }
+    if (!best)
+        return new_block(b, bytes, pinned);
+    mapping *k = *best;
+    *best = k->next;
+    return k;
 }
 
 static uintptr_t next_huge_page(uintptr_t address)
@@ -73,19 +136,16 @@ static uintptr_t next_huge_page(uintptr_t address)
     return (address + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
 }
 
-static void *large_array(bench *b, size_t bytes)
+static void *large_array(bench *b, size_t bytes, bool pinned)
 {
     /* Arrays that all start a page would fight for the same sets of the cache. */
     static unsigned made;
     const size_t stagger = (made++ % 16) * (4096 + 768);
-    mapping *m = host_memory(b, 1, sizeof *m);
-    m->bytes = next_huge_page(bytes + stagger) + HUGE_PAGE;
-    m->start = mmap(NULL, m->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (m->start == MAP_FAILED)
-        return NULL;
-    madvise(m->start, m->bytes, MADV_HUGEPAGE);
-    defer(b, unmap, m);
-    return (char *)next_huge_page((uintptr_t)m->start) + stagger;
+    mapping *k = take_block(b, next_huge_page(bytes + stagger) + HUGE_PAGE, pinned);
+    if (!k)
+        abandon(b, "the host has no room for %zu bytes", bytes);
+    defer(b, keep_block, k);
+    return (char *)next_huge_page((uintptr_t)k->start) + stagger;
 }
 
 /* Drops an array's pages. A child that wrote to those it shares with its parent would get small ones. */
@@ -107,11 +167,12 @@ static int64_t byte_count(bench *b, int64_t count, int64_t size)
 void *host_memory(bench *b, int64_t count, int64_t size)
 {
     const int64_t bytes = byte_count(b, count, size);
-    void *memory = bytes >= LARGE_ARRAY ? large_array(b, bytes) : aligned_alloc(64, (bytes / 64 + 1) * 64);
+    if (bytes >= LARGE_ARRAY)
+        return large_array(b, bytes, false);
+    void *memory = aligned_alloc(64, (bytes / 64 + 1) * 64);
     if (!memory)
         abandon(b, "the host has no room for %" PRId64 " bytes", bytes);
-    if (bytes < LARGE_ARRAY)
-        defer(b, free_host, memory);
+    defer(b, free_host, memory);
     return memory;
 }
 
@@ -133,7 +194,7 @@ void *device_memory(bench *b, int64_t count, int64_t size)
 
 static void *copied(bench *b, void *to, const void *from, int64_t bytes)
 {
-    if (plait_memcpy(b->q, to, from, bytes))
+    if (plait_memcpy(b->q, to, from, bytes) || plait_wait(b->q))
         abandon(b, "%s", plait_message());
     return to;
 }
@@ -145,7 +206,10 @@ void *on_device(bench *b, const void *host, int64_t bytes)
 
 const void *on_host(bench *b, const void *data, int64_t bytes)
 {
-    return b->on_cpu ? data : copied(b, host_memory(b, bytes, 1), data, bytes);
+    if (b->on_cpu)
+        return data;
+    return copied(b, bytes >= LARGE_ARRAY ? large_array(b, bytes, true) : host_memory(b, bytes, 1), data,
+                  bytes);
 }
 
 void *work_buffer(bench *b, size_t bytes)
