@@ -13,6 +13,9 @@
 enum {
     OWN_SIDE = 20,          /* Up to this, vendors' tiles are mostly empty. */
     FILLING_WORK = 1 << 27, /* Multiply-adds of a member that fills the device alone. */
+    BRIEF_WORK = 1 << 24,
+    BRIEF_DEPTH = 128,
+    CALL_DEPTH = 512, /* A thread sums this many terms in the time of a call that would cut the depth. */
     LARGEST_LEAF = 64,
     BLOCK_BYTES = 16 << 10, /* Of shared memory for a solve, if a member allows it. */
     FEWEST_GROUPS = 4       /* That repay sending a table. */
@@ -31,20 +34,13 @@ static batch_layout layout_of(const batch *m)
 
 /* ---- Plait's kernels ---- */
 
-/* A product's tile, or a solve's band in `rows`. */
-typedef struct shape {
-    int rows, cols;
-} shape;
-
-static shape shape_for(const batch_problem *p)
+/* The rows of a product's tile, or of a solve's band. */
+static int height_for(const batch_problem *p)
 {
     const plait_view *c = &p->c.view;
     if (p->solves)
-        return (shape){c->rows > 12 && !is_complex(c->type) ? 8 : 4, 0};
-    const int64_t side = min_of(c->rows, c->cols);
-    return side <= 4                                       ? (shape){1, 1}
-           : side <= 12 || c->type == PLAIT_COMPLEX_DOUBLE ? (shape){2, 2}
-                                                           : (shape){2, 4};
+        return c->rows > 12 && !is_complex(c->type) ? 8 : 4;
+    return c->rows > 8 ? 2 : 1;
 }
 
 static int64_t solve_bytes(const batch_job *job, int band, plait_type type)
@@ -68,7 +64,7 @@ static void plan_solve(const plait_queue *q, int band, plait_type type, batch_jo
 }
 
 /* A solve's triangle is lower, and a leaf. */
-static batch_job job_for(const plait_queue *q, const batch_problem *p, shape s)
+static batch_job job_for(const plait_queue *q, const batch_problem *p, int height)
 {
     batch_job job = {.count = p->count,
                      .rows = p->c.view.rows,
@@ -79,10 +75,10 @@ static batch_job job_for(const plait_queue *q, const batch_problem *p, shape s)
                      .c = layout_of(&p->c),
                      .unit = (p->a.view.flags & PLAIT_UNIT) != 0};
     if (p->solves) {
-        plan_solve(q, s.rows, p->c.view.type, &job);
+        plan_solve(q, height, p->c.view.type, &job);
     } else {
-        job.tiles_down = divide_up(job.rows, s.rows);
-        job.tiles = job.tiles_down * divide_up(job.cols, s.cols);
+        job.tiles_down = divide_up(job.rows, height);
+        job.tiles = job.tiles_down * divide_up(job.cols, TILE_COLS);
         job.blocks = divide_up(job.tiles * job.count, BATCH_THREADS);
     }
     return job;
@@ -92,14 +88,14 @@ static plait_status launch_batch(plait_queue *q, const batch_problem *given)
 {
     const batch_problem p = given->solves ? as_lower_batch(given) : *given;
     const plait_type type = p.c.view.type;
-    const shape s = shape_for(&p);
-    const batch_job job = job_for(q, &p, s);
+    const int height = height_for(&p);
+    const batch_job job = job_for(q, &p, height);
     chose(q, "registers", "the members are small");
     if (p.solves)
-        return gpu_launch(q, GPU_KERNEL("batch_trsm", "solve_batch", type, false, s.rows),
-                          ((gpu_grid){job.blocks, BATCH_THREADS, (int)solve_bytes(&job, s.rows, type), true}),
+        return gpu_launch(q, GPU_KERNEL("batch_trsm", "solve_batch", type, false, height),
+                          ((gpu_grid){job.blocks, BATCH_THREADS, (int)solve_bytes(&job, height, type), true}),
                           BY_VALUE(job), p.alpha, pointer_of(&p.a), pointer_of(&p.c));
-    return gpu_launch(q, GPU_KERNEL("batch_gemm", "multiply_batch", type, false, s.rows, s.cols),
+    return gpu_launch(q, GPU_KERNEL("batch_gemm", "multiply_batch", type, false, height),
                       BLOCKS_UP_TO(job.blocks, BATCH_THREADS), BY_VALUE(job), p.alpha, pointer_of(&p.a),
                       pointer_of(&p.b), p.beta, pointer_of(&p.c));
 }
@@ -120,12 +116,12 @@ static void encode_factor(factor f, plait_type type, int64_t words[3])
 static plait_status launch_table(plait_queue *q, const batch_problem *list, int64_t count, batch_entry *table)
 {
     const plait_type type = list->c.view.type;
-    const shape s = list->solves ? (shape){4, 0} : (shape){2, 2};
+    const int height = list->solves ? 4 : 2;
     int64_t blocks = 0, shared = 0;
     for (int64_t i = 0; i < count; i++) {
         const batch_problem p = list->solves ? as_lower_batch(&list[i]) : list[i];
         batch_entry *e = &table[i];
-        *e = (batch_entry){.job = job_for(q, &p, s),
+        *e = (batch_entry){.job = job_for(q, &p, height),
                            .first_block = blocks,
                            .a = (int64_t)(uintptr_t)pointer_of(&p.a),
                            .b = (int64_t)(uintptr_t)pointer_of(&p.b),
@@ -133,15 +129,14 @@ static plait_status launch_table(plait_queue *q, const batch_problem *list, int6
         encode_factor(p.alpha, type, e->alpha);
         encode_factor(p.beta, type, e->beta);
         blocks += e->job.blocks;
-        shared = p.solves ? max_of(shared, solve_bytes(&e->job, s.rows, type)) : 0;
+        shared = p.solves ? max_of(shared, solve_bytes(&e->job, height, type)) : 0;
     }
     void *sent;
     TRY(scratch(q, &sent, count, sizeof *table));
     TRY(copy_bytes(q, sent, table, count * (int64_t)sizeof *table));
     chose(q, "table", "the groups share a launch");
-    const gpu_kernel kernel = list->solves
-                                  ? GPU_KERNEL("batch_trsm", "solve_groups", type, false, s.rows)
-                                  : GPU_KERNEL("batch_gemm", "multiply_groups", type, false, s.rows, s.cols);
+    const gpu_kernel kernel = list->solves ? GPU_KERNEL("batch_trsm", "solve_groups", type, false, height)
+                                           : GPU_KERNEL("batch_gemm", "multiply_groups", type, false, height);
     return gpu_launch(q, kernel, ((gpu_grid){blocks, BATCH_THREADS, (int)shared, true}), sent, count, blocks);
 }
 
@@ -155,7 +150,7 @@ static plait_status plain_list(plait_queue *q, const batch *m, int64_t count, vo
     if (m->list && layout.stride == 0)
         return PLAIT_OK;
     TRY(scratch(q, list, count, sizeof(void *)));
-    return gpu_launch(q, GPU_KERNEL("batch_gemm", "list_members", m->view.type, false, 1, 1),
+    return gpu_launch(q, GPU_KERNEL("batch_gemm", "list_members", m->view.type, false, 2),
                       THREADS_FOR(count, BATCH_THREADS), count, BY_VALUE(layout), pointer_of(m), *list);
 }
 
@@ -190,21 +185,23 @@ static int64_t member_work(const batch_problem *p)
     return product_work(p->c.view.type, p->c.view.rows, p->c.view.cols, p->a.view.cols);
 }
 
-static bool has_small_members(const batch_problem *p)
+/* Whether all of it takes Plait's kernel little longer than a launch. */
+static bool is_brief(const batch_problem *p)
 {
-    const plait_view *c = &p->c.view;
-    return max_of(c->rows, c->cols) <= OWN_SIDE || p->a.view.cols == 0 ||
-           member_work(p) <= (1 << 24) / p->count;
+    return p->a.view.cols <= BRIEF_DEPTH && member_work(p) <= BRIEF_WORK / p->count;
 }
 
 static plait_status multiply(plait_queue *q, const batch_problem *p)
 {
-    const bool small = has_small_members(p);
+    const int64_t depth = p->a.view.cols;
+    const bool spaced = !p->a.list && !p->b.list && !p->c.list, deep = depth / CALL_DEPTH > p->count;
+    const bool own =
+        !deep && (max_of(p->c.view.rows, p->c.view.cols) <= OWN_SIDE || depth == 0 || is_brief(p));
     blas_call call;
-    if ((!small || q->preferred) && as_vendor_call(p, &call) && has_gpu_blas(q) && takes(q, "vendor", true))
+    if ((!own || q->preferred) && as_vendor_call(p, &call) && has_gpu_blas(q) &&
+        takes(q, "vendor", !(deep && spaced)))
         return run_vendor(q, p, &call);
-    if (!p->a.list && !p->b.list && !p->c.list && p->a.view.cols > 0 &&
-        takes(q, "one_by_one", member_work(p) >= FILLING_WORK))
+    if (spaced && depth > 0 && takes(q, "one_by_one", deep || member_work(p) >= FILLING_WORK))
         return run_one_by_one(q, p);
     return launch_batch(q, p);
 }
@@ -279,8 +276,7 @@ plait_status gpu_batches(plait_queue *q, batch_problem *list, int64_t count)
     int64_t kept = 0;
     for (int64_t i = 0; i < count; i++) {
         const batch_problem *p = &list[i];
-        const bool brief = member_work(p) <= (1 << 24) / p->count;
-        if (shares && brief && (!p->solves || p->c.view.rows <= leaf_size(q, p->c.view.type)))
+        if (shares && is_brief(p) && (!p->solves || p->c.view.rows <= leaf_size(q, p->c.view.type)))
             list[kept++] = *p;
         else
             TRY(run_alone(q, p));

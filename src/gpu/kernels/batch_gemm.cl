@@ -1,7 +1,7 @@
 /* Batches of small products. A thread keeps a tile of one member's c in registers. It reads a and b through
  * the first cache, which its neighbours fill, so any strides serve and no thread waits for another.
  * Compiled per: type.
- * Variants: ROWS = 1 2 4; COLS = 1 2 4. */
+ * Variants: ROWS = 1 2. */
 #include "dialect.h"
 
 #include "batch.h"
@@ -14,18 +14,18 @@ ALWAYS_INLINE void multiply_tile(batch_job job, int64_t block, scalar alpha, GLO
     if (member >= job.count)
         return;
     const int64_t tile = thread - member * job.tiles, across = quotient(tile, job.tiles_down);
-    const int64_t row = tile - across * job.tiles_down, col = across * COLS;
+    const int64_t row = tile - across * job.tiles_down, col = across * TILE_COLS;
     GLOBAL const scalar *a = member_of(as, job.a, member) + row * job.a.down;
     GLOBAL const scalar *b = member_of(bs, job.b, member) + col * job.b.across;
     GLOBAL scalar *c = member_of(cs, job.c, member) + row * job.c.down + col * job.c.across;
     /* Past the edge, a thread repeats its first row or column. */
-    int64_t a_at[ROWS], b_at[COLS];
-    scalar sums[ROWS][COLS];
+    int64_t a_at[ROWS], b_at[TILE_COLS];
+    scalar sums[ROWS][TILE_COLS];
     UNROLL
     for (int r = 0; r < ROWS; r++) {
         a_at[r] = row + r * job.tiles_down < job.rows ? r * job.tiles_down * job.a.down : 0;
         UNROLL
-        for (int j = 0; j < COLS; j++) {
+        for (int j = 0; j < TILE_COLS; j++) {
             b_at[j] = col + j < job.cols ? j * job.b.across : 0;
             sums[r][j] = ZERO;
         }
@@ -37,7 +37,7 @@ ALWAYS_INLINE void multiply_tile(batch_job job, int64_t block, scalar alpha, GLO
         UNROLL
         for (int r = 0; r < ROWS; r++) {
             UNROLL
-            for (int j = 0; j < COLS; j++)
+            for (int j = 0; j < TILE_COLS; j++)
                 sums[r][j] = fused(load_readonly(a + a_at[r]),
                                    conj_if(conjugate_b, load_readonly(b + b_at[j])), sums[r][j]);
         }
@@ -45,7 +45,7 @@ ALWAYS_INLINE void multiply_tile(batch_job job, int64_t block, scalar alpha, GLO
     UNROLL
     for (int pass = 0; pass < 2; pass++) { /* All of c's loads go before its stores. */
         UNROLL
-        for (int j = 0; j < COLS; j++) {
+        for (int j = 0; j < TILE_COLS; j++) {
             UNROLL
             for (int r = 0; r < ROWS; r++) {
                 GLOBAL scalar *y = c + r * job.tiles_down * job.c.down + j * job.c.across;

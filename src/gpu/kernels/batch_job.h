@@ -2,7 +2,7 @@
 #ifndef BATCH_JOB_H
 #define BATCH_JOB_H
 
-enum { BATCH_THREADS = 128 };
+enum { BATCH_THREADS = 128, TILE_COLS = 4 };
 
 /* Its pointer travels apart, and is a list of addresses if it is `listed`. Then `stride` is an offset in
  * bytes.
