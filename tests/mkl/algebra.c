@@ -158,10 +158,10 @@ void sums_and_products_agree_with_mkl(void **state)
     (void)state;
     for (int serial = 0; serial < TRIALS; serial++, free_fixtures(0)) {
         const trial t = draw_trial(serial);
-        /* MKL's sp2md needs the layout that goes with the base, and its transposed syrkd also writes the
+        /* MKL's sp2md takes only base 0 and row-major, and its transposed syrkd also writes the
          * lower triangle. */
         if ((t.kind == SP2MD &&
-             t.a.storage.base + t.b.storage.base != 2 * (t.order == SPARSE_LAYOUT_COLUMN_MAJOR)) ||
+             (t.a.storage.base || t.b.storage.base || t.order != SPARSE_LAYOUT_ROW_MAJOR)) ||
             (t.kind == SYRKD && t.op_a != PLAIN))
             continue;
         int their_base = 0, our_base = 0;
