@@ -36,9 +36,15 @@ typedef struct signals {
     uint32_t fault;
 } signals;
 
-/* What a GPU runtime's q->backend starts with. The runtime provides both arrays, zeroed. */
+/* What kernels tell each other. */
+typedef struct queue_words {
+    uint32_t counters[GPU_COUNTERS];
+    uint64_t notepad[NOTEPAD_WORDS];
+} queue_words;
+
+/* What a GPU runtime's q->backend starts with. The runtime provides both structs, zeroed. */
 typedef struct gpu_queue {
-    uint32_t *counters; /* The notepad follows them. */
+    queue_words *words;
     signals *signals;
     bool may_fault; /* Whether a kernel was ever given the fault word. */
 } gpu_queue;

@@ -107,15 +107,15 @@ typedef struct gpu_grid {
 
 /* ---- What each queue keeps for its kernels ---- */
 
-enum { GPU_COUNTERS = 64, MAILBOX_WORDS = 32, GPU_NOTEPAD_BYTES = 64 << 10 };
+enum { GPU_COUNTERS = 64, MAILBOX_WORDS = 32, NOTEPAD_WORDS = 8192 };
 
 /* GPU_COUNTERS words on the device, which are zero between launches: a kernel leaves them as it found them,
  * so that graphs replay. See next_ticket and is_last_block in the dialect. */
 uint32_t *gpu_counters(plait_queue *q);
 
-/* GPU_NOTEPAD_BYTES of device memory, aligned to 64, for partial results within one operation. Unlike the
- * workspace it is always there, so a first call can be captured. */
-void *gpu_notepad(plait_queue *q);
+/* NOTEPAD_WORDS more, for the partial results of blocks, and zero between operations too. Unlike the
+ * workspace they are always there, so a first call can be captured. */
+uint64_t *gpu_notepad(plait_queue *q);
 
 /* A small result for the host, in a fraction of the time of a copy. Pass gpu_mailbox(q) to one kernel, which
  * posts to it; gpu_collect then waits for the first `bytes` (a multiple of 4), all of which must be posted.

@@ -42,7 +42,7 @@ plait_status gpu_map(plait_queue *q, const map_problem *p)
 {
     const int64_t size = element_bytes(p->type);
     const int head = p->lines == 1 ? head_of(&p->x, &p->y, size) : -1;
-    const gpu_kernel packed = GPU_KERNEL("map", "map_packed", p->type, false);
+    const gpu_kernel packed = GPU_KERNEL("map", "map_packed", p->type, false, p->kind == MAP_DIVIDE);
     /* A rehearsal does not know the operands' alignment, so it goes through both. */
     if (head >= 0 || q->rehearsing) {
         chose(q, "packed", "unit strides, aligned alike");
@@ -54,7 +54,7 @@ plait_status gpu_map(plait_queue *q, const map_problem *p)
     }
     chose(q, "strided", "");
     const map_shape s = tiled(p);
-    return gpu_launch(q, GPU_KERNEL("map", "map_strided", p->type, false),
+    return gpu_launch(q, GPU_KERNEL("map", "map_strided", p->type, false, p->kind == MAP_DIVIDE),
                       BLOCKS_UP_TO(s.tiles, LEVEL1_THREADS), p->kind, p->alpha, p->beta, p->x.conjugated,
                       p->x.data, p->y.data, BY_VALUE(s));
 }
@@ -65,7 +65,7 @@ static int reduction_blocks(const plait_queue *q, int64_t length, int64_t per_lo
 {
     const int64_t tiles = divide_up(length, LEVEL1_THREADS * REDUCE_LOADS * per_load);
     const int64_t most =
-        min_of(gpu_facts_of(q)->units * REDUCE_BLOCKS_PER_UNIT, GPU_NOTEPAD_BYTES / PARTIAL_BYTES);
+        min_of(gpu_facts_of(q)->units * REDUCE_BLOCKS_PER_UNIT, NOTEPAD_WORDS / PARTIAL_WORDS);
     return tiles <= 2 ? 1 : (int)divide_up(tiles, divide_up(tiles, most));
 }
 

@@ -14,12 +14,12 @@ static gpu_queue *state_of(const plait_queue *q)
 
 uint32_t *gpu_counters(plait_queue *q)
 {
-    return state_of(q)->counters;
+    return state_of(q)->words->counters;
 }
 
-void *gpu_notepad(plait_queue *q)
+uint64_t *gpu_notepad(plait_queue *q)
 {
-    return state_of(q)->counters + GPU_COUNTERS;
+    return state_of(q)->words->notepad;
 }
 
 uint32_t *gpu_fault_word(plait_queue *q)
@@ -43,7 +43,7 @@ static plait_status check_fault(plait_queue *q)
     }
     if (!fault)
         return PLAIT_OK;
-    TRY(r->set_bytes(q, s->counters, 0, GPU_COUNTERS * sizeof *s->counters));
+    TRY(r->set_bytes(q, s->words, 0, sizeof *s->words));
     if (!driver_of(q)->poll)
         TRY(r->set_bytes(q, &s->signals->fault, 0, sizeof fault));
     TRY(driver_of(q)->finish(q));

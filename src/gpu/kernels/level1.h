@@ -9,7 +9,7 @@ enum {
     MAP_ELEMENTS = 4,
     REDUCE_LOADS = 4,
     REDUCE_BLOCKS_PER_UNIT = 4,
-    PARTIAL_BYTES = 40
+    PARTIAL_WORDS = 6 /* The most in a block's result: three doubles. */
 };
 
 /* map_kind, which kernels cannot include. */

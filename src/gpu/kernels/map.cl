@@ -1,5 +1,7 @@
-/* Element-by-element operations. They are bound by memory, so their kind is data and one program serves all.
- * Compiled per: type. */
+/* Element-by-element operations. They are bound by memory, so their kind is data, except for division, whose
+ * registers would leave room for fewer threads.
+ * Compiled per: type.
+ * Variants: DIVIDES = 0 1. */
 #include "dialect.h"
 
 #include "level1.h"
@@ -32,7 +34,7 @@ ALWAYS_INLINE scalar result_of(recipe r, scalar x, scalar y)
     }
     if (r.kind == STEP_SCALE)
         return scaled(r.alpha, x);
-    if (r.kind == STEP_DIVIDE)
+    if (DIVIDES)
         return divide(x, r.alpha);
     return r.kind == STEP_FILL ? r.alpha : x;
 }

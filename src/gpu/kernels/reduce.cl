@@ -1,5 +1,6 @@
-/* Reductions in one launch and one pass. Each block leaves a partial result, and the last to finish joins
- * them in a fixed order, so the bits do not depend on which that is.
+/* Reductions in one launch and one pass. Each block leaves a partial result. The block that started last
+ * knows that the others are running, so it may wait for them; it joins the results in a fixed order, so the
+ * bits do not depend on which block it is.
  * Compiled per: type.
  * Variants: KIND = 0..3. */
 #include "dialect.h"
@@ -25,7 +26,6 @@ enum { DOT, NRM2, ASUM, IAMAX };
 #define EXPONENT_UNIT ((real_bits)1 << 23)
 #endif
 
-/* It fits PARTIAL_BYTES. */
 typedef struct partial {
     real sums[3];
     real_bits rank; /* 0 until iamax has seen an element. */
@@ -178,26 +178,79 @@ ALWAYS_INLINE partial join_block(team t, partial p, LOCAL partial *of_warp)
     return p;
 }
 
-ALWAYS_INLINE partial gather(GLOBAL const partial *partials, int count)
+/* ---- Between blocks. Word w of block b's result lies at notepad[w * parts + b] under a flag, so it is valid
+ * as soon as it is seen, and no fence is waited for. ---- */
+
+enum { WORDS = KIND == IAMAX ? 2 + REAL_BITS / 32 : SUMS * REAL_BITS / 32, GATHERED = 2 };
+
+typedef union parcel {
+    real sums[3];
+    struct {
+        int64_t index;
+        real_bits rank;
+    } best;
+    uint32_t words[PARTIAL_WORDS];
+} parcel;
+
+ALWAYS_INLINE void publish(partial p, GLOBAL uint64_t *place, int parts)
+{
+    parcel sent;
+    if (KIND == IAMAX) {
+        sent.best.index = p.index;
+        sent.best.rank = p.rank;
+    }
+    UNROLL
+    for (int k = 0; k < SUMS; k++)
+        sent.sums[k] = p.sums[k];
+    UNROLL
+    for (int w = 0; w < WORDS; w++)
+        store_fresh(place + w * parts, (uint64_t)1 << 32 | sent.words[w]);
+}
+
+/* Whether all of it had arrived. */
+ALWAYS_INLINE bool receive(partial *p, GLOBAL const uint64_t *place, int parts)
+{
+    parcel got;
+    uint32_t flags = 1;
+    UNROLL
+    for (int w = 0; w < WORDS; w++) {
+        const uint64_t word = load_fresh(place + w * parts);
+        got.words[w] = (uint32_t)word;
+        flags &= (uint32_t)(word >> 32);
+    }
+    if (KIND == IAMAX) {
+        p->index = got.best.index;
+        p->rank = got.best.rank;
+    }
+    UNROLL
+    for (int k = 0; k < SUMS; k++)
+        p->sums[k] = got.sums[k];
+    return flags != 0;
+}
+
+/* Waits for the thread's share of the results, and leaves their places zero. */
+ALWAYS_INLINE partial gather(GLOBAL uint64_t *notepad, int parts)
 {
     partial p = nothing();
-    for (int first = thread_id(); first < count; first += LEVEL1_THREADS * REDUCE_LOADS) {
-        partial parts[REDUCE_LOADS];
-        UNROLL
-        for (int k = 0; k < REDUCE_LOADS; k++) {
-            const int b = first + k * LEVEL1_THREADS;
-            parts[k] = nothing();
+    for (int first = thread_id(); first < parts; first += LEVEL1_THREADS * GATHERED) {
+        partial got[GATHERED];
+        for (bool arrived = false; !arrived;) {
+            arrived = true;
             UNROLL
-            for (int f = 0; f < SUMS; f++)
-                parts[k].sums[f] = b < count ? load_fresh(&partials[b].sums[f]) : 0;
-            if (KIND == IAMAX && b < count) {
-                parts[k].rank = load_fresh(&partials[b].rank);
-                parts[k].index = load_fresh(&partials[b].index);
+            for (int k = 0; k < GATHERED; k++) {
+                const int b = first + k * LEVEL1_THREADS;
+                got[k] = nothing();
+                arrived &= receive(&got[k], notepad + (b < parts ? b : first), parts);
             }
         }
         UNROLL
-        for (int k = 0; k < REDUCE_LOADS; k++)
-            p = joined(p, parts[k]);
+        for (int k = 0; k < GATHERED; k++)
+            if (first + k * LEVEL1_THREADS < parts) {
+                p = joined(p, got[k]);
+                UNROLL
+                for (int w = 0; w < WORDS; w++)
+                    notepad[w * parts + first + k * LEVEL1_THREADS] = 0;
+            }
     }
     return p;
 }
@@ -226,26 +279,31 @@ ALWAYS_INLINE void deliver(partial p, reduce_shape s, GLOBAL void *result, GLOBA
 }
 
 KERNEL_FITTING(LEVEL1_THREADS, REDUCE_BLOCKS_PER_UNIT)
-void reduce(team t, reduce_shape s, GLOBAL const scalar *x, GLOBAL const scalar *y, GLOBAL partial *partials,
+void reduce(team t, reduce_shape s, GLOBAL const scalar *x, GLOBAL const scalar *y, GLOBAL uint64_t *notepad,
             GLOBAL uint32_t *counter, GLOBAL void *result, GLOBAL uint64_t *mailbox)
 {
-    SHARED partial of_warp[LEVEL1_THREADS / WARP];
+    SHARED partial of_warp[2][LEVEL1_THREADS / WARP];
+    SHARED bool gathers;
+    /* The ticket is looked at only after the loads, which hide the time that it takes. */
+    const bool competes = s.stage == BOTH_STAGES && s.parts > 1;
+    const uint32_t ticket = competes && thread_id() == 0 ? fetch_add(counter, 1) : 0;
     partial p = nothing();
-    if (s.stage == SECOND_STAGE)
-        p = gather(partials, s.parts);
-    else if (s.head >= 0)
+    if (s.stage != SECOND_STAGE && s.head >= 0)
         take_packed(&p, s, x, y);
-    else
+    else if (s.stage != SECOND_STAGE)
         take_strided(&p, s, x, y);
-    p = join_block(t, p, of_warp);
-    bool finishes = true;
-    if (block_count() > 1) {
-        if (thread_id() == 0)
-            partials[block_id()] = p;
-        finishes = is_last_block(t, counter) && s.stage == BOTH_STAGES;
-        if (finishes)
-            p = join_block(t, gather(partials, s.parts), of_warp);
+    if (thread_id() == 0)
+        gathers = s.stage == SECOND_STAGE || (competes && ticket == s.parts - 1);
+    p = join_block(t, p, of_warp[0]);
+    if (thread_id() == 0 && s.parts > 1 && s.stage != SECOND_STAGE)
+        publish(p, notepad + block_id(), s.parts);
+    if (gathers) {
+        block_sync(); /* A CPU runs a block's threads in turn, so none may wait before thread 0 has published.
+                       */
+        p = join_block(t, gather(notepad, s.parts), of_warp[1]);
     }
-    if (finishes && thread_id() == 0)
+    if (thread_id() == 0 && (gathers || s.parts == 1)) {
         deliver(p, s, result, mailbox);
+        *counter = 0;
+    }
 }

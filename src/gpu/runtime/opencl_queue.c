@@ -3,11 +3,10 @@
 
 #include "gpu/runtime/opencl.h"
 
-typedef struct queue_words {
-    uint32_t counters[GPU_COUNTERS];
-    char notepad[GPU_NOTEPAD_BYTES];
+typedef struct queue_memory {
+    queue_words words;
     signals signals;
-} queue_words;
+} queue_memory;
 
 static opencl_queue *state_of(const plait_queue *q)
 {
@@ -69,8 +68,8 @@ static void close_queue(plait_queue *q)
     }
     if (s->own_stream)
         cl.release_queue(s->own_stream);
-    if (s->gpu.counters)
-        cl.release(d->context, s->gpu.counters);
+    if (s->gpu.words)
+        cl.release(d->context, s->gpu.words);
     free(s);
 }
 
@@ -85,12 +84,12 @@ static plait_status equip_queue(plait_queue *q, void *const *stream)
         TRY(opencl_status(error, "create a queue"));
     }
     bind_stream(q, stream ? *stream : s->own_stream);
-    queue_words *words = cl.allocate(d->context, OCL_MEM_READ_WRITE, sizeof *words, 0);
-    if (!words)
+    queue_memory *memory = cl.allocate(d->context, OCL_MEM_READ_WRITE, sizeof *memory, 0);
+    if (!memory)
         return fail(PLAIT_NO_MEMORY, "out of memory on %s", q->device->info.name);
-    s->gpu.signals = &words->signals;
-    s->gpu.counters = words->counters;
-    return opencl_set_bytes(q, words, 0, sizeof *words);
+    s->gpu.signals = &memory->signals;
+    s->gpu.words = &memory->words;
+    return opencl_set_bytes(q, memory, 0, sizeof *memory);
 }
 
 static plait_status open_queue(plait_queue *q, int ordinal, void *const *stream)

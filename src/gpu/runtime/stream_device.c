@@ -98,7 +98,6 @@ static plait_status equip_device(stream_device *d)
 static plait_status equip_spare(stream_device *d)
 {
     const stream_api *api = d->api;
-    const size_t counter_bytes = GPU_COUNTERS * sizeof(uint32_t);
     if (!d->spare)
         TRY(host_alloc(&d->spare, sizeof *d->spare));
     stream_queue *s = d->spare;
@@ -108,13 +107,12 @@ static plait_status equip_spare(stream_device *d)
         TRY(stream_status(
             d, api->allocate_host((void **)&s->gpu.signals, sizeof(signals), d->vendor->host_flags),
             "pin memory"));
-    if (!s->gpu.counters)
-        TRY(stream_status(d, api->allocate((void **)&s->gpu.counters, counter_bytes + GPU_NOTEPAD_BYTES),
-                          "allocate"));
+    if (!s->gpu.words)
+        TRY(stream_status(d, api->allocate((void **)&s->gpu.words, sizeof(queue_words)), "allocate"));
     memset(s->gpu.signals, 0, sizeof(signals));
     s->gpu.may_fault = false;
     s->own_stream = NULL;
-    TRY(stream_status(d, api->set_bytes(s->gpu.counters, 0, counter_bytes, d->chores), "clear memory"));
+    TRY(stream_status(d, api->set_bytes(s->gpu.words, 0, sizeof(queue_words), d->chores), "clear memory"));
     return stream_status(d, api->finish_stream(d->chores), "clear memory");
 }
 
