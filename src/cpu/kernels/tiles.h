@@ -16,7 +16,7 @@
 ALWAYS_INLINE void vec_transpose(vec x[LANES])
 {
     UNROLLED
-    for (int stage = 1; stage < LANES; stage *= 2) {
+    for (int round = 1; round < LANES; round *= 2) {
         vec y[LANES + 1];
         UNROLLED
         for (int i = 0; i < LANES / 2; i++) {
