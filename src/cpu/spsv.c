@@ -7,7 +7,8 @@
 #include "ops/form.h"
 #include "ops/indices.h"
 
-KERNEL_VARIANTS(spsv_kernels, BY_TYPE, ANY_INDEX, BY_ISA);
+KERNEL_VARIANTS(spsv_scalar_kernels, BY_TYPE, ANY_INDEX, BY_ISA);
+KERNEL_VARIANTS(spsv_panel_kernels, BY_TYPE, ANY_INDEX, BY_ISA);
 KERNEL_VARIANTS(spsv_rows_kernels, BY_TYPE, BY_INDEX, BY_ISA);
 
 enum {
@@ -16,11 +17,16 @@ enum {
     CALLS_TO_REPAY_COPY = 4
 };
 
+const spsv_scalar_kernels *scalar_kernels_for(const plait_queue *q, plait_type type)
+{
+    return KERNELS(spsv_scalar_kernels, q, type, false);
+}
+
 /* One pass of substitution, for one column or one panel of them. The kernels never conjugate the matrix:
  * conj(a) x = b is solved as a conj(x) = conj(b). */
 typedef struct sweep {
     substitution s;
-    const spsv_kernels *kernels;
+    const spsv_cell_kernels *kernels;
     const spsv_rows_kernels *rows_kernels;
     factor alpha;
     plait_view b, x;
@@ -139,7 +145,7 @@ static plait_status sweep_all(plait_queue *q, const solve_problem *p, sweep *w, 
 /* ---- The copy of the values ---- */
 
 typedef struct copy_job {
-    const spsv_kernels *kernels;
+    const spsv_scalar_kernels *kernels;
     const scheduled_values *copy;
     const void *stored;
     _Atomic bool safe;
@@ -157,7 +163,7 @@ static void copy_windows(void *context, int part, int parts)
 static plait_status refresh_copy(plait_queue *q, plait_sparse *a, plan *p)
 {
     scheduled_values *copy = (scheduled_values *)p;
-    copy_job job = {KERNELS(spsv_kernels, q, a->stored.value_type, false), copy, a->stored.values, true};
+    copy_job job = {scalar_kernels_for(q, a->stored.value_type), copy, a->stored.values, true};
     run_parts(threads_for(q, copy->schedule->entries + copy->schedule->rows, COPY_GRAIN), copy_windows, &job);
     copy->has_safe_reciprocals = job.safe;
     return PLAIT_OK;
@@ -168,7 +174,9 @@ static plait_status build_copy(plait_queue *q, plan *p, const void *context)
     const operand *a = context;
     scheduled_values *copy = (scheduled_values *)p;
     copy->schedule = find_plan(a->matrix, &schedule_kind, solve_key(*a));
-    TRY(plan_alloc(q, p, &copy->values, copy->schedule->entries, size_of(a->type)));
+    TRY(plan_alloc(q, p, &copy->values, copy->schedule->entries + LOOKAHEAD, size_of(a->type)));
+    TRY(set_bytes(q, (char *)copy->values + copy->schedule->entries * size_of(a->type), 0,
+                  LOOKAHEAD * size_of(a->type)));
     TRY(plan_alloc(q, p, &copy->reciprocals, a->rows, size_of(a->type)));
     return refresh_copy(q, a->matrix, p);
 }
@@ -209,7 +217,8 @@ plait_status cpu_spsv(plait_queue *q, const solve_problem *p)
 {
     const operand a = p->a;
     sweep w = {.s = {.unit = a.flags & PLAIT_UNIT},
-               .kernels = KERNELS(spsv_kernels, q, a.type, false),
+               .kernels = p->x.cols > 1 ? KERNELS(spsv_panel_kernels, q, a.type, false)
+                                        : &scalar_kernels_for(q, a.type)->cells,
                .alpha = p->alpha,
                .conjugate = a.flags & PLAIT_CONJUGATED};
 

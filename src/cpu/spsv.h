@@ -7,17 +7,37 @@
 
 #include "ops/spsv.h"
 
-enum { PANEL_BYTES = 64 };
+enum {
+    PANEL_BYTES = 64,
+    LARGE_ENTRIES = 1 << 20 /* With this many, a triangle outgrows the caches and is prefetched. */
+};
 
-/* Rows of the schedule, one after another, with equally many entries in the strict triangle. */
+/* A row's strict triangle is first some spans, each of `span_width` entries in neighbouring columns,
+ * and then single entries. The last of those names the element of x that is solved latest. */
+typedef enum run_kind {
+    MOST_SHORT = 8, /* Up to here, a kind is the number of singles, and there are no spans. */
+    LONG_ROWS,
+    CHAINED_ROWS, /* Each row's last single names the row of the slot before. */
+    RAGGED_ROWS   /* Each row has a few singles, which its width counts, and the run says none. */
+} run_kind;
+
+/* Rows of the schedule, one after another, that have one shape. */
 typedef struct row_run {
-    uint64_t length : 40, rows : 24;
+    uint32_t singles;
+    uint16_t spans;
+    uint8_t rows, kind;
 } row_run;
+
+enum {
+    MAX_WINDOW = 1 << 16,
+    LOOKAHEAD =
+        64 /* Kernels read up to this far past a row among the columns and sources, which end in zeros. */
+};
 
 /* The work of a window between two synchronisations: its remaining rows up to time `until`. The other fields
  * are where it starts in the schedule's arrays, and the next stage's are where it ends. */
 typedef struct stage {
-    int64_t run, slot, entry, until;
+    int64_t run, slot, entry, column, width, until;
 } stage;
 
 /* Neighbouring rows, which one thread solves. */
@@ -29,11 +49,15 @@ typedef struct window {
 typedef struct schedule {
     plan plan;
     int64_t rows, entries, window_count;
-    int threads; /* The most that are worth starting. */
+    int threads;   /* The most that are worth starting. */
+    bool is_large; /* Too large for the caches. */
+    int span_width;
     window *windows;
     stage *stages;
     row_run *runs;
-    int32_t *slot_rows, *columns;
+    int32_t *slot_rows;
+    int32_t *columns; /* Of each single entry, and where each span starts. */
+    uint8_t *widths;  /* Of each ragged row. */
 
     /* Positions among the stored values: of each entry, and of the terms of each pivot. */
     bool wide_positions;
@@ -78,13 +102,23 @@ typedef struct spsv_rows_kernels {
     int64_t (*first_zero_pivot)(const csr *a);
 } spsv_rows_kernels;
 
-typedef struct spsv_kernels {
+/* Kernels for one kind of cell. */
+typedef struct spsv_cell_kernels {
     /* cells = alpha b for these rows, then conjugated if asked. Panels are padded with zeros. */
     void (*load)(const cells *to, factor alpha, const plait_view *b, bool conjugate, range rows);
     void (*store)(const plait_view *x, const cells *from, bool conjugate, range rows);
     void (*solve_stage)(const substitution *s, const stage *part);
+} spsv_cell_kernels;
+
+typedef spsv_cell_kernels spsv_panel_kernels;
+
+typedef struct spsv_scalar_kernels {
+    spsv_cell_kernels cells;
+    int lanes, ragged_width; /* A span fits a vector of `lanes`, all of which are loaded. */
     /* Copies the values of one window, and returns whether its pivots have safe reciprocals. */
     bool (*copy_values)(const scheduled_values *copy, const void *stored, const window *w);
-} spsv_kernels;
+} spsv_scalar_kernels;
+
+const spsv_scalar_kernels *scalar_kernels_for(const plait_queue *q, plait_type type);
 
 #endif

@@ -1,213 +1,33 @@
-/* Orders the rows of a triangle for substitution.
- *
- * In their own order most rows wait for the one before, and branch on their lengths. So neighbouring rows are
- * gathered into windows, whose cells stay in cache, and each window is solved level by level, with rows of
- * one length together.
- *
- * Threads take windows in turn, and run them as a pipeline. A row's time is its level, if waits that leave
- * its window count for nothing. Windows are cut into stages by time, and a stage starts once the window
- * before has passed the same time, which all earlier ones then have too. */
+/* Writes the schedule of a triangle. Within each stage, rows go by level, and within a level by shape, so
+ * that the kernels' branches repeat. */
 #include <string.h>
 
-#include "cpu/spsv.h"
-#include "cpu/threads.h"
+#include "cpu/spsv_planner.h"
 #include "ops/indices.h"
 
-/* Work is counted in entries, which take about a cycle each. */
 enum {
-    ROW_WORK = 2,          /* What a row costs beside its entries. */
-    MIN_WINDOW = 4096,     /* Rows. Smaller ones have too few of each length in a level. */
-    MIN_LEVEL_WORK = 64,   /* Enough to hide the wait for the level before. */
-    MIN_STAGE_WORK = 2048, /* Enough to hide a synchronisation. */
-    THREAD_GRAIN = 16384,
-    MAX_WINDOW = 1 << 16, /* Its cells fit a level-2 cache. */
-    HANDOVER_WORK = 500,  /* Until another core sees a stage's results. */
-    TIME_BUCKETS = 1024,  /* Stages end between these slices of a window's time. */
-    SORTED_LENGTHS = 64   /* Longer rows gain nothing from neighbours of their own length. */
+    SHAPE_KEYS = 256,
+    REMEMBERED_RUNS = 4096, /* A branch predictor learns this many by heart. */
+    SHORT_RUN = 6,          /* Rows. With fewer, a mispredicted branch costs more than ragged rows do, */
+    RAGGED_PERCENT = 60     /* provided that no more than this share of the runs remains. */
 };
 
-typedef struct row_facts {
-    int32_t level, time;
-} row_facts;
+/* ---- The order of the rows ---- */
 
-typedef struct planner {
-    const triangle *t;
-    int64_t rows;
-    row_facts *facts;
-    int64_t *lengths;  /* Of each row's strict triangle. */
-    int32_t *stage_of; /* Each row's. */
-    window *windows;
-    stage *stages;
-    int64_t *stage_work;
-    int64_t window_count, stage_count, entries, pivot_terms;
-    bool has_plain_pivots;
-} planner;
-
-static int64_t row_in(const planner *p, range rows, int64_t step)
-{
-    return rows.begin + row_at_step(p->t->side, rows.end - rows.begin, step);
-}
-
-/* ---- Windows ---- */
-
-/* Finds the facts of row i, whose window starts with row `first`. */
-static void study_row(planner *p, int64_t i, int64_t first)
-{
-    const csr *a = &p->t->pattern;
-    const side s = p->t->side;
-    const range row = row_range(a, i);
-    int32_t level = 0, time = 0;
-    int64_t length = 0, terms = 0;
-    for (int64_t k = row.begin; k < row.end; k++) {
-        const int64_t j = column_at(a, k);
-        terms += j == i;
-        if (!is_beside(s, i, j))
-            continue;
-        const bool is_near = !is_beside(s, first, j);
-        level = max_of(level, (p->facts[j].level + 1) * is_near);
-        time = max_of(time, p->facts[j].time + is_near);
-        length++;
-    }
-    p->facts[i] = (row_facts){level, time};
-    p->lengths[i] = length;
-    p->entries += length;
-    p->pivot_terms += terms;
-    p->has_plain_pivots &= terms == 1;
-}
-
-/* A window grows until its levels are wide enough. */
-static void cut_windows(planner *p)
-{
-    const side s = p->t->side;
-    const int64_t min_window = MIN_WINDOW, min_level_work = MIN_LEVEL_WORK;
-    for (int64_t step = 0; step < p->rows;) {
-        const int64_t first = row_at_step(s, p->rows, step);
-        int64_t size = 0, work = 0, levels = 0;
-        while (step < p->rows && size < MAX_WINDOW && (size < min_window || work < levels * min_level_work)) {
-            const int64_t i = row_at_step(s, p->rows, step++);
-            study_row(p, i, first);
-            size++;
-            work += p->lengths[i] + ROW_WORK;
-            levels = max_of(levels, p->facts[i].level + 1);
-        }
-        const int64_t begin = s == ABOVE ? first + 1 - size : first;
-        p->windows[p->window_count++].rows = (range){begin, begin + size};
-    }
-}
-
-/* ---- Stages ---- */
-
-static void cut_stages(planner *p, window *w)
-{
-    int64_t earliest = INT32_MAX, latest = 0, work[TIME_BUCKETS] = {0};
-    for (int64_t i = w->rows.begin; i < w->rows.end; i++) {
-        earliest = min_of(earliest, p->facts[i].time);
-        latest = max_of(latest, p->facts[i].time);
-    }
-    int shift = 0;
-    while ((latest - earliest) >> shift >= TIME_BUCKETS)
-        shift++;
-    for (int64_t i = w->rows.begin; i < w->rows.end; i++)
-        work[(p->facts[i].time - earliest) >> shift] += p->lengths[i] + ROW_WORK;
-
-    int32_t stage_of[TIME_BUCKETS];
-    w->stages.begin = p->stage_count;
-    const int64_t min_stage_work = MIN_STAGE_WORK;
-    for (int64_t b = 0, last = (latest - earliest) >> shift, gathered = 0; b <= last; b++) {
-        stage_of[b] = p->stage_count;
-        gathered += work[b];
-        if (gathered >= min_stage_work || b == last) {
-            p->stages[p->stage_count].until = min_of(latest, earliest + ((b + 1) << shift) - 1);
-            p->stage_work[p->stage_count++] = gathered;
-            gathered = 0;
-        }
-    }
-    w->stages.end = p->stage_count;
-    for (int64_t i = w->rows.begin; i < w->rows.end; i++)
-        p->stage_of[i] = stage_of[(p->facts[i].time - earliest) >> shift];
-}
-
-/* When the pipeline would end on this many threads. It notes when each stage ends, and each window. */
-static int64_t simulate(const planner *p, int threads, int64_t *stage_ends, int64_t *window_ends)
-{
-    for (int64_t w = 0; w < p->window_count; w++) {
-        const range own = p->windows[w].stages, before = w > 0 ? p->windows[w - 1].stages : (range){0, 0};
-        const int64_t before_ends = w > 0 ? window_ends[w - 1] : 0;
-        int64_t now = w >= threads ? window_ends[w - threads] : 0;
-        for (int64_t s = own.begin, awaited = before.begin; s < own.end; s++) {
-            while (awaited < before.end && p->stages[awaited].until < p->stages[s].until)
-                awaited++;
-            now = max_of(now, (awaited < before.end ? stage_ends[awaited] : before_ends) + HANDOVER_WORK);
-            stage_ends[s] = now += p->stage_work[s];
-        }
-        window_ends[w] = max_of(now, before_ends);
-    }
-    return window_ends[p->window_count - 1];
-}
-
-/* Doubles the threads for as long as that would save a quarter of the time. */
-static plait_status count_threads(plait_queue *q, const planner *p, int *threads)
-{
-    int64_t *stage_ends, *window_ends, best = p->entries + ROW_WORK * p->rows;
-    TRY(scratch(q, &stage_ends, p->stage_count, sizeof *stage_ends));
-    TRY(scratch(q, &window_ends, p->window_count, sizeof *window_ends));
-    const int64_t most = best / THREAD_GRAIN;
-    for (*threads = 1; *threads * 2 <= most; *threads *= 2) {
-        const int64_t time = simulate(p, *threads * 2, stage_ends, window_ends);
-        if (time > best - best / 4)
-            break;
-        best = time;
-    }
-    return PLAIT_OK;
-}
-
-static void merge_stages(planner *p)
-{
-    p->stage_count = p->window_count;
-    for (int64_t w = 0; w < p->window_count; w++) {
-        p->windows[w].stages = (range){w, w + 1};
-        p->stages[w].until = INT32_MAX;
-        for (int64_t i = p->windows[w].rows.begin; i < p->windows[w].rows.end; i++)
-            p->stage_of[i] = w;
-    }
-}
-
-/* Levels again, where only waits inside a stage count. */
-static void level_stages(planner *p)
-{
-    const csr *a = &p->t->pattern;
-    for (int64_t step = 0; step < p->rows; step++) {
-        const int64_t i = row_at_step(p->t->side, p->rows, step);
-        const range row = row_range(a, i);
-        int32_t level = 0;
-        for (int64_t k = row.begin; k < row.end; k++) {
-            const int64_t j = column_at(a, k);
-            if (is_beside(p->t->side, i, j))
-                level = max_of(level, (p->facts[j].level + 1) * (p->stage_of[j] == p->stage_of[i]));
-        }
-        p->facts[i].level = level;
-    }
-}
-
-/* ---- The order ---- */
-
-typedef enum sort_key { BY_LENGTH, BY_LEVEL, BY_STAGE } sort_key;
+typedef enum sort_key { BY_SHAPE, BY_LEVEL, BY_STAGE } sort_key;
 
 static inline int64_t key_of(const planner *p, const window *w, sort_key key, int64_t i)
 {
-    return key == BY_LENGTH  ? min_of(p->lengths[i], SORTED_LENGTHS)
+    return key == BY_SHAPE   ? (p->shapes[i].singles + 23 * p->shapes[i].spans) % SHAPE_KEYS
            : key == BY_LEVEL ? p->facts[i].level
                              : p->stage_of[i] - w->stages.begin;
 }
 
-/* A stable counting sort of the window's rows. */
-static inline void sort_rows(const planner *p, const window *w, sort_key key, const int32_t *from,
-                             int32_t *to, int32_t *counts)
+/* A stable counting sort of the window's rows, whose keys are below `keys`. */
+static inline void sort_rows(const planner *p, const window *w, sort_key key, int64_t keys,
+                             const int32_t *from, int32_t *to, int32_t *counts)
 {
     const int64_t size = w->rows.end - w->rows.begin;
-    const int64_t keys = key == BY_LENGTH  ? SORTED_LENGTHS + 1
-                         : key == BY_LEVEL ? size
-                                           : w->stages.end - w->stages.begin;
     memset(counts, 0, (size_t)(keys + 1) * sizeof *counts);
     for (int64_t n = 0; n < size; n++)
         counts[key_of(p, w, key, from[n]) + 1]++;
@@ -220,116 +40,220 @@ static inline void sort_rows(const planner *p, const window *w, sort_key key, co
 static plait_status order_rows(plait_queue *q, const planner *p, int32_t *slot_rows)
 {
     int32_t *spare, *counts;
-    const int64_t largest = min_of(p->rows, MAX_WINDOW);
+    const int64_t largest = min_of(p->a.rows, MAX_WINDOW);
     TRY(scratch(q, &spare, largest, sizeof *spare));
-    TRY(scratch(q, &counts, largest + SORTED_LENGTHS + 2, sizeof *counts));
+    TRY(scratch(q, &counts, 2 * largest + SHAPE_KEYS + 1, sizeof *counts));
     for (const window *w = p->windows; w < p->windows + p->window_count; w++) {
         const int64_t size = w->rows.end - w->rows.begin;
-        for (int64_t n = 0; n < size; n++)
-            spare[n] = row_in(p, w->rows, n);
-        sort_rows(p, w, BY_LENGTH, spare, slot_rows, counts);
-        sort_rows(p, w, BY_LEVEL, slot_rows, spare, counts);
-        sort_rows(p, w, BY_STAGE, spare, slot_rows, counts);
+        int64_t levels = 0;
+        for (int64_t step = 0; step < size; step++) {
+            spare[step] = w->rows.begin + row_at_step(p->side, size, step);
+            levels = max_of(levels, p->facts[spare[step]].level + 1);
+        }
+        sort_rows(p, w, BY_SHAPE, SHAPE_KEYS, spare, slot_rows, counts);
+        sort_rows(p, w, BY_LEVEL, levels, slot_rows, spare, counts);
+        sort_rows(p, w, BY_STAGE, w->stages.end - w->stages.begin, spare, slot_rows, counts);
         slot_rows += size;
     }
     return PLAIT_OK;
 }
 
-/* Finds where each stage starts, writes the runs unless that is null, and returns their number. */
-static int64_t find_runs(const planner *p, const int32_t *slot_rows, row_run *runs)
+/* ---- Runs ---- */
+
+static inline bool starts_stage(const planner *p, const schedule *s, int64_t slot)
 {
-    stage at = {0};
-    for (int64_t s = 0; s <= p->stage_count; s++) {
-        at.until = s < p->stage_count ? p->stages[s].until : 0;
-        p->stages[s] = at;
-        while (at.slot < p->rows && p->stage_of[slot_rows[at.slot]] == s) {
-            const int64_t first = at.slot++, length = p->lengths[slot_rows[first]];
-            while (at.slot < p->rows && p->stage_of[slot_rows[at.slot]] == s &&
-                   p->lengths[slot_rows[at.slot]] == length)
-                at.slot++;
-            if (runs)
-                runs[at.run] = (row_run){length, at.slot - first};
-            at.run++;
-            at.entry += (at.slot - first) * length;
-        }
-    }
-    return at.run;
+    return slot == 0 || p->stage_of[s->slot_rows[slot]] != p->stage_of[s->slot_rows[slot - 1]];
 }
 
-/* An upper row is listed backwards, so that if it is sorted its newest element of x comes last. */
-static void list_entries(const triangle *t, const schedule *s)
+/* Whether the slot's row has a single entry that names the row of the slot before, and is alone in its level.
+ */
+static inline bool is_chained(const planner *p, const schedule *s, int64_t slot)
 {
-    const csr a = t->pattern;
-    const bool wide = s->wide_positions;
-    int64_t entry = 0, term = 0;
+    if (starts_stage(p, s, slot))
+        return false;
+    const int64_t i = s->slot_rows[slot], before = s->slot_rows[slot - 1];
+    const bool is_single = !p->shapes[i].spans || (before - i) * p->side <= SPAN_DISTANCE;
+    if (!is_beside(p->side, i, before) || !is_single || p->facts[before].level == p->facts[i].level)
+        return false;
+    const range row = row_range(&p->a, i);
+    for (int64_t n = 0; n < row.end - row.begin; n++)
+        if (column_at(&p->a, p->side == ABOVE ? row.begin + n : row.end - 1 - n) == before)
+            return true;
+    return false;
+}
+
+/* A run of this slot alone. */
+static inline row_run run_at(const planner *p, const schedule *s, int64_t slot, bool ragged)
+{
+    const row_shape shape = p->shapes[s->slot_rows[slot]];
+    row_run run = {shape.singles, shape.spans, 1, LONG_ROWS};
+    if (ragged && shape.spans == 0 && shape.singles <= (uint32_t)p->kernels->ragged_width) {
+        run.singles = 0;
+        run.kind = RAGGED_ROWS;
+    } else if (is_chained(p, s, slot)) {
+        run.kind = CHAINED_ROWS;
+    } else if (shape.spans == 0 && shape.singles <= MOST_SHORT) {
+        run.kind = shape.singles;
+    }
+    return run;
+}
+
+static inline bool continues(row_run run, row_run next)
+{
+    return run.singles == next.singles && run.spans == next.spans && run.kind == next.kind &&
+           run.rows < UINT8_MAX;
+}
+
+/* Writes the runs to workspace, and returns their number. */
+static int64_t find_runs(const planner *p, const schedule *s, bool ragged, row_run *runs)
+{
+    int64_t count = 0;
     for (int64_t slot = 0; slot < s->rows; slot++) {
-        const int64_t i = s->slot_rows[slot];
-        const range row = row_range(&a, i);
-        if (s->pivot_starts)
-            write_index((index_array){s->pivot_starts, wide, 0}, slot, term);
-        for (int64_t n = 0; n < row.end - row.begin; n++) {
-            const int64_t k = t->side == ABOVE ? row.end - 1 - n : row.begin + n, j = column_at(&a, k);
-            const int64_t source = t->sources ? index_at(t->sources, a.wide, k) : k;
-            if (is_beside(t->side, i, j)) {
-                s->columns[entry] = j;
-                write_index((index_array){s->sources, wide, 0}, entry++, source);
-            } else if (j == i) {
-                write_index((index_array){s->pivot_sources, wide, 0}, term++, source);
-            }
-        }
+        const row_run own = run_at(p, s, slot, ragged);
+        if (!starts_stage(p, s, slot) && continues(runs[count - 1], own))
+            runs[count - 1].rows++;
+        else
+            runs[count++] = own;
     }
-    if (s->pivot_starts)
-        write_index((index_array){s->pivot_starts, wide, 0}, s->rows, term);
+    return count;
 }
 
-static plait_status write_schedule(plait_queue *q, const planner *p, schedule *s)
+/* Where runs are many and short, rows of nearly one shape are made one run, unless that leaves as many. */
+static plait_status list_runs(plait_queue *q, const planner *p, schedule *s)
 {
-    s->rows = p->rows;
-    s->entries = p->entries;
-    s->window_count = p->window_count;
-    s->wide_positions = p->t->wide_positions;
-    TRY(plan_alloc(q, &s->plan, &s->slot_rows, s->rows, sizeof *s->slot_rows));
-    TRY(order_rows(q, p, s->slot_rows));
-    TRY(plan_alloc(q, &s->plan, &s->runs, find_runs(p, s->slot_rows, NULL), sizeof *s->runs));
-    find_runs(p, s->slot_rows, s->runs);
+    row_run *runs;
+    TRY(scratch(q, &runs, s->rows, sizeof *runs));
+    int64_t count = find_runs(p, s, false, runs);
+    if (takes(q, "ragged", count > REMEMBERED_RUNS && count > s->rows / SHORT_RUN)) {
+        const int64_t fewer = find_runs(p, s, true, runs);
+        count =
+            takes(q, "ragged", fewer < count * RAGGED_PERCENT / 100) ? fewer : find_runs(p, s, false, runs);
+    }
+    int64_t widths = 0, columns = 0;
+    for (int64_t n = 0; n < count; n++)
+        widths += runs[n].kind == RAGGED_ROWS ? runs[n].rows : 0;
+    for (int64_t i = 0; i < s->rows; i++)
+        columns += (int64_t)p->shapes[i].spans + p->shapes[i].singles;
+    TRY(plan_alloc(q, &s->plan, &s->runs, count, sizeof *s->runs));
+    memcpy(s->runs, runs, (size_t)count * sizeof *runs);
+    TRY(plan_alloc(q, &s->plan, &s->widths, widths, sizeof *s->widths));
+    return plan_alloc(q, &s->plan, &s->columns, columns + LOOKAHEAD, sizeof *s->columns);
+}
 
-    TRY(plan_alloc(q, &s->plan, &s->windows, p->window_count, sizeof *s->windows));
-    TRY(plan_alloc(q, &s->plan, &s->stages, p->stage_count + 1, sizeof *s->stages));
-    memcpy(s->windows, p->windows, (size_t)p->window_count * sizeof *s->windows);
-    memcpy(s->stages, p->stages, (size_t)(p->stage_count + 1) * sizeof *s->stages);
+/* ---- The entries ---- */
 
+static inline void put_source(const planner *p, const schedule *s, void *array, int64_t place, int64_t k)
+{
+    const int64_t source = p->sources ? index_at(p->sources, p->a.wide, k) : k;
+    write_index((index_array){array, s->wide_positions, 0}, place, source);
+}
+
+/* Lists the row at `at`, and moves that on. `terms` counts those of the pivots. */
+static inline void list_row(const planner *p, const schedule *s, const int32_t *slot_of, stage *at,
+                            int64_t *terms)
+{
+    const int64_t i = s->slot_rows[at->slot++];
+    const range row = row_range(&p->a, i);
+    const row_shape shape = p->shapes[i];
+    const int64_t singles = at->column + shape.spans;
+    const int64_t to_entry = at->entry + shape.entries - shape.singles - singles;
+    int64_t single = singles, newest = -1, newest_slot = -1;
+    for (int64_t k = row.begin; k < row.end;) {
+        const int64_t j = column_at(&p->a, k);
+        const int width = at->column < singles ? width_at(p, i, k, row.end) : 1;
+        if (width > 1) {
+            s->columns[at->column++] = j;
+            for (int n = 0; n < width; n++)
+                put_source(p, s, s->sources, at->entry++, k + n);
+        } else if (is_beside(p->side, i, j)) {
+            newest = slot_of[j] > newest_slot ? single : newest;
+            newest_slot = max_of(newest_slot, slot_of[j]);
+            s->columns[single] = j;
+            put_source(p, s, s->sources, to_entry + single++, k);
+        } else if (j == i) {
+            put_source(p, s, s->pivot_sources, (*terms)++, k);
+        }
+        k += width;
+    }
+    if (newest >= 0) {
+        const index_array sources = {s->sources, s->wide_positions, 0};
+        const int64_t last = single - 1, source = read_index(sources, to_entry + newest);
+        write_index(sources, to_entry + newest, read_index(sources, to_entry + last));
+        write_index(sources, to_entry + last, source);
+        s->columns[newest] = s->columns[last];
+        s->columns[last] = s->slot_rows[newest_slot];
+    }
+    at->column = single;
+    at->entry = to_entry + single;
+}
+
+static void list_rows(const planner *p, const schedule *s, const int32_t *slot_of)
+{
+    const index_array pivot_starts = {s->pivot_starts, s->wide_positions, 0};
+    stage at = {0};
+    int64_t terms = 0;
+    if (s->pivot_starts)
+        write_index(pivot_starts, 0, 0);
+    for (; at.slot < s->rows; at.run++) {
+        const row_run run = s->runs[at.run];
+        if (starts_stage(p, s, at.slot)) {
+            const int64_t own = p->stage_of[s->slot_rows[at.slot]];
+            at.until = p->stages[own].until;
+            s->stages[own] = at;
+        }
+        for (int64_t n = 0; n < run.rows; n++) {
+            const row_shape shape = p->shapes[s->slot_rows[at.slot]];
+            list_row(p, s, slot_of, &at, &terms);
+            if (run.kind == RAGGED_ROWS)
+                s->widths[at.width++] = shape.singles;
+            if (s->pivot_starts)
+                write_index(pivot_starts, at.slot, terms);
+        }
+    }
+    s->stages[p->stage_count] = at;
+    memset(s->columns + at.column, 0, LOOKAHEAD * sizeof *s->columns);
+}
+
+static plait_status list_entries(plait_queue *q, const planner *p, schedule *s)
+{
     const int64_t position = index_size(s->wide_positions);
-    TRY(plan_alloc(q, &s->plan, &s->columns, s->entries, sizeof *s->columns));
-    TRY(plan_alloc(q, &s->plan, &s->sources, s->entries, position));
-    TRY(plan_alloc(q, &s->plan, &s->pivot_sources, p->pivot_terms, position));
+    int32_t *slot_of;
+    TRY(scratch(q, &slot_of, s->rows, sizeof *slot_of));
+    TRY(plan_alloc(q, &s->plan, &s->stages, p->stage_count + 1, sizeof *s->stages));
+    TRY(plan_alloc(q, &s->plan, &s->sources, s->entries + LOOKAHEAD, position));
+    TRY(plan_alloc(q, &s->plan, &s->pivot_sources, p->pivot_terms + LOOKAHEAD, position));
+    memset((char *)s->pivot_sources + p->pivot_terms * position, 0, (size_t)(LOOKAHEAD * position));
     if (!p->has_plain_pivots)
         TRY(plan_alloc(q, &s->plan, &s->pivot_starts, s->rows + 1, position));
-    list_entries(p->t, s);
+    memset((char *)s->sources + s->entries * position, 0, (size_t)(LOOKAHEAD * position));
+    for (int64_t slot = 0; slot < s->rows; slot++)
+        slot_of[s->slot_rows[slot]] = slot;
+    list_rows(p, s, slot_of);
     return PLAIT_OK;
 }
 
 static plait_status plan_triangle(plait_queue *q, plan *header, const triangle *t)
 {
     schedule *s = (schedule *)header;
-    planner p = {.t = t, .rows = t->pattern.rows, .has_plain_pivots = true};
-    TRY(scratch(q, &p.facts, p.rows, sizeof *p.facts));
-    TRY(scratch(q, &p.lengths, p.rows, sizeof *p.lengths));
-    TRY(scratch(q, &p.stage_of, p.rows, sizeof *p.stage_of));
-    TRY(scratch(q, &p.windows, divide_up(p.rows, MIN_WINDOW), sizeof *p.windows));
-    cut_windows(&p);
-
-    const int64_t most_stages = (p.entries + ROW_WORK * p.rows) / MIN_STAGE_WORK + p.window_count;
-    TRY(scratch(q, &p.stages, most_stages + 1, sizeof *p.stages));
-    TRY(scratch(q, &p.stage_work, most_stages, sizeof *p.stage_work));
-    for (int64_t w = 0; w < p.window_count; w++)
-        cut_stages(&p, &p.windows[w]);
-    TRY(count_threads(q, &p, &s->threads));
-    if (s->threads > 1)
-        level_stages(&p);
-    else
-        merge_stages(&p);
-    TRY(write_schedule(q, &p, s));
-    return PLAIT_OK;
+    planner p = {.a = t->pattern,
+                 .side = t->side,
+                 .sources = t->sources,
+                 .kernels = scalar_kernels_for(q, t->pattern.type)};
+    TRY(find_shapes(q, &p));
+    TRY(divide_rows(q, &p));
+    s->span_width = p.span_width;
+    s->rows = t->pattern.rows;
+    s->entries = p.entries;
+    s->window_count = p.window_count;
+    s->is_large = s->entries + s->rows >= LARGE_ENTRIES;
+    s->threads = p.threads;
+    s->wide_positions = t->wide_positions;
+    TRY(plan_alloc(q, &s->plan, &s->windows, s->window_count, sizeof *s->windows));
+    memcpy(s->windows, p.windows, (size_t)s->window_count * sizeof *s->windows);
+    TRY(plan_alloc(q, &s->plan, &s->slot_rows, s->rows, sizeof *s->slot_rows));
+    TRY(order_rows(q, &p, s->slot_rows));
+    TRY(list_runs(q, &p, s));
+    return list_entries(q, &p, s);
 }
 
 static plait_status build_schedule(plait_queue *q, plan *p, const void *context)

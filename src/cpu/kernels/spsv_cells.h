@@ -19,6 +19,14 @@ ALWAYS_INLINE scalar quotient(scalar sum, scalar pivot)
                                                                     : divide(sum, pivot);
 }
 
+/* The hardware's own prefetching stops at each mispredicted branch, which halves the speed from memory. */
+enum { PREFETCH_ELEMENTS = 256 };
+
+ALWAYS_INLINE void ask_for(const void *stream, int element_bytes)
+{
+    __builtin_prefetch((const void *)((uintptr_t)stream + PREFETCH_ELEMENTS * element_bytes));
+}
+
 static inline panel load_panel(const scalar *from)
 {
     panel p;

@@ -26,31 +26,73 @@ static inline scalar pivot_of(row r)
     return pivot;
 }
 
-ALWAYS_INLINE bool is_inside(side s, row r, int64_t k)
+ALWAYS_INLINE bool is_inside(side s, row r, idx column)
 {
-    return s == BELOW ? r.columns[k] < r.diagonal : s == ABOVE && r.columns[k] > r.diagonal;
+    return s == BELOW ? column < r.diagonal : s == ABOVE && column > r.diagonal;
 }
 
-/* b - (the row's strict triangle) x, and its pivot. An upper row is read backwards, so that if it is sorted
- * the newest element of x is needed last. Four entries that all lie inside go to separate sums. */
-ALWAYS_INLINE scalar remainder_of(side s, row r, const scalar *x, int64_t base, scalar b, scalar *pivot)
+/* The place of the row's n-th entry. An upper row is read backwards, so that if it is sorted the newest
+ * element of x is needed last. */
+ALWAYS_INLINE int64_t place_of(side s, row r, int64_t n)
 {
-    const int64_t step = s == ABOVE ? -1 : 1;
-    int64_t k = s == ABOVE ? r.length - 1 : 0, left = r.length;
-    if (left > 8) {
-        scalar sums[4] = {b, ZERO, ZERO, ZERO};
-        for (; left > 4; left -= 4) {
-            if (!(is_inside(s, r, k) && is_inside(s, r, k + step) && is_inside(s, r, k + 2 * step) &&
-                  is_inside(s, r, k + 3 * step)))
-                break;
-            for (int u = 0; u < 4; u++, k += step)
-                sums[u] = mul_sub(r.values[k], x[r.columns[k] - base], sums[u]);
-        }
-        b = add(add(sums[0], sums[1]), add(sums[2], sums[3]));
+    return s == ABOVE ? r.length - 1 - n : n;
+}
+
+/* Sums of terms that are taken on trust. `signs` stays negative while all lie in the strict triangle. */
+typedef struct terms {
+    scalar sums[4];
+    int64_t signs;
+} terms;
+
+/* `cell` is the row's own element of x. */
+ALWAYS_INLINE void take_term(side s, row r, const scalar *cell, int64_t n, int sum, terms *t)
+{
+    const int64_t distance = r.columns[place_of(s, r, n)] - (int64_t)r.diagonal;
+    t->sums[sum] = mul_sub(r.values[place_of(s, r, n)], cell[distance], t->sums[sum]);
+    t->signs &= s == BELOW ? distance : -distance;
+}
+
+/* *sum -= (the row's first `count` entries) x, unless one of them is outside the strict triangle. */
+ALWAYS_INLINE bool less_entries(side s, row r, const scalar *cell, int64_t count, scalar *sum)
+{
+    terms t = {{*sum, ZERO, ZERO, ZERO}, -1};
+    int64_t left = count;
+    if (left > 12) {
+        for (; left > 4; left -= 4)
+            for (int u = 0; u < 4; u++)
+                take_term(s, r, cell, count - left + u, u, &t);
+        t.sums[0] = add(add(t.sums[0], t.sums[1]), add(t.sums[2], t.sums[3]));
     }
-    for (; left > 0; left--, k += step) {
-        if (is_inside(s, r, k))
-            b = mul_sub(r.values[k], x[r.columns[k] - base], b);
+    for (int64_t n = count - left; n < count; n++)
+        take_term(s, r, cell, n, 0, &t);
+    if (t.signs >= 0)
+        return false;
+    *sum = t.sums[0];
+    return true;
+}
+
+/* b - (the row's strict triangle) x, and its pivot. Most rows start with all of that triangle, and many hold
+ * nothing else but their pivot. */
+ALWAYS_INLINE scalar remainder_of(side s, row r, const scalar *cell, scalar b, scalar *pivot)
+{
+    int64_t n = r.length - 1;
+    if (s != NEITHER && n >= 0 && r.columns[place_of(s, r, n)] == r.diagonal &&
+        less_entries(s, r, cell, n, &b)) {
+        *pivot = r.values[place_of(s, r, n)];
+        return b;
+    }
+    scalar other = ZERO;
+    for (n = 0; n + 2 < r.length; n += 2) {
+        const int64_t k = place_of(s, r, n), next = place_of(s, r, n + 1);
+        if (!is_inside(s, r, r.columns[k]) || !is_inside(s, r, r.columns[next]))
+            break;
+        other = mul_sub(r.values[k], cell[r.columns[k] - r.diagonal], other);
+        b = mul_sub(r.values[next], cell[r.columns[next] - r.diagonal], b);
+    }
+    for (b = n ? add(b, other) : b; n < r.length; n++) {
+        const int64_t k = place_of(s, r, n);
+        if (is_inside(s, r, r.columns[k]))
+            b = mul_sub(r.values[k], cell[r.columns[k] - r.diagonal], b);
         else if (r.columns[k] == r.diagonal)
             *pivot = add(*pivot, r.values[k]);
     }
@@ -60,12 +102,18 @@ ALWAYS_INLINE scalar remainder_of(side s, row r, const scalar *x, int64_t base, 
 ALWAYS_INLINE void scalars_by_rows(const substitution *s, side which, range rows)
 {
     const csr a = s->stored;
-    const bool unit = s->unit;
+    const bool unit = s->unit, is_large = a.entries >= LARGE_ENTRIES;
+    const int step = which == ABOVE ? -1 : 1;
     scalar *x = s->cells.data;
     for (int64_t n = 0; n < rows.end - rows.begin; n++) {
         const int64_t i = which == ABOVE ? rows.end - 1 - n : rows.begin + n;
+        const row r = row_of(&a, i);
         scalar pivot = ZERO;
-        const scalar sum = remainder_of(which, row_of(&a, i), x, a.base, x[i], &pivot);
+        if (is_large) {
+            ask_for(r.values, (int)sizeof(scalar) * step);
+            ask_for(r.columns, (int)sizeof(idx) * step);
+        }
+        const scalar sum = remainder_of(which, r, x + i, x[i], &pivot);
         x[i] = unit ? sum : quotient(sum, pivot);
     }
 }

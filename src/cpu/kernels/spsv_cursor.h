@@ -1,0 +1,101 @@
+/* Reads a stage of a schedule from front to back. */
+#ifndef CPU_KERNELS_SPSV_CURSOR_H
+#define CPU_KERNELS_SPSV_CURSOR_H
+
+#include "cpu/kernels/spsv_cells.h"
+
+/* Where values come from, and whether a copy is prefetched. An argument of this type is always a constant. */
+typedef enum reading { COPIED, COPIED_AHEAD, LIVE } reading;
+
+typedef struct cursor {
+    const schedule *schedule;
+    const int32_t *row, *columns, *sources;
+    const uint8_t *widths;
+    const scalar *values; /* The stored ones stay put, and `sources` moves instead. */
+    const scalar *reciprocal;
+    scalar *x;
+    int64_t span_width;
+    bool unit, is_large;
+} cursor;
+
+ALWAYS_INLINE cursor cursor_at(const substitution *s, const stage *part, reading how)
+{
+    const schedule *order = s->schedule;
+    return (cursor){.schedule = order,
+                    .row = order->slot_rows + part->slot,
+                    .columns = order->columns + part->column,
+                    .sources = how == LIVE ? (const int32_t *)order->sources + part->entry : NULL,
+                    .widths = order->widths + part->width,
+                    .values = how == LIVE ? s->stored.values : (const scalar *)s->copy->values + part->entry,
+                    .reciprocal = how == LIVE ? NULL : (const scalar *)s->copy->reciprocals + part->slot,
+                    .x = s->cells.data,
+                    .span_width = order->span_width,
+                    .is_large = order->is_large,
+                    .unit = s->unit};
+}
+
+/* Call it at least once for each cache line of values. */
+ALWAYS_INLINE void ask_for_entries(const cursor *c, reading how)
+{
+    if (how == COPIED_AHEAD) {
+        ask_for(c->values, sizeof(scalar));
+        ask_for(c->columns, sizeof(int32_t));
+    } else if (how == LIVE && c->is_large) {
+        __builtin_prefetch(c->values + c->sources[LOOKAHEAD - 1]);
+        ask_for(c->sources, sizeof(int32_t));
+        ask_for(c->columns, sizeof(int32_t));
+    }
+}
+
+ALWAYS_INLINE void ask_for_rows(const cursor *c, reading how)
+{
+    if (how == COPIED_AHEAD) {
+        ask_for(c->reciprocal, sizeof(scalar));
+        ask_for(c->row, sizeof(int32_t));
+    } else if (how == LIVE && c->is_large) {
+        const int32_t *pivot =
+            (const int32_t *)c->schedule->pivot_sources + (c->row - c->schedule->slot_rows);
+        if (!c->schedule->pivot_starts)
+            __builtin_prefetch(c->values + pivot[LOOKAHEAD / 2]);
+        ask_for(c->row, sizeof(int32_t));
+    }
+}
+
+ALWAYS_INLINE void pass_row(cursor *c, reading how)
+{
+    c->row++;
+    if (how != LIVE)
+        c->reciprocal++;
+}
+
+ALWAYS_INLINE scalar value_ahead(const cursor *c, reading how, int64_t k)
+{
+    return how == LIVE ? c->values[c->sources[k]] : c->values[k];
+}
+
+ALWAYS_INLINE void pass_entries(cursor *c, reading how, int64_t entries, int64_t columns)
+{
+    if (how == LIVE)
+        c->sources += entries;
+    else
+        c->values += entries;
+    c->columns += columns;
+}
+
+ALWAYS_INLINE scalar stored_pivot(const schedule *s, bool wide, const scalar *stored, int64_t slot)
+{
+    if (__builtin_expect(!s->pivot_starts, 1))
+        return stored[index_at(s->pivot_sources, wide, slot)];
+    scalar pivot = ZERO;
+    const int64_t end = index_at(s->pivot_starts, wide, slot + 1);
+    for (int64_t t = index_at(s->pivot_starts, wide, slot); t < end; t++)
+        pivot = add(pivot, stored[index_at(s->pivot_sources, wide, t)]);
+    return pivot;
+}
+
+ALWAYS_INLINE scalar live_pivot(const cursor *c)
+{
+    return stored_pivot(c->schedule, false, c->values, c->row - c->schedule->slot_rows);
+}
+
+#endif

@@ -1,0 +1,135 @@
+/* Substitution for a panel of right sides, in the order of a schedule.
+ * Compiled per: type, isa. */
+#include "cpu/kernels/spsv_cursor.h"
+#include "cpu/kernels/tiles.h"
+
+/* ---- Between views and panels. Rows move as vectors, and columns as squares that are transposed. ---- */
+
+static void load(const cells *to, factor alpha, const plait_view *b, bool conjugate, range rows)
+{
+    const bool flip = IS_COMPLEX && (conjugate != ((b->flags & PLAIT_CONJUGATED) != 0));
+    const scalar scale = conj_if(conjugate, scalar_of(alpha)), *from = b->data;
+    const int64_t pitch = to->pitch, down = b->row_stride, across = b->col_stride, width = b->cols;
+    scalar *x = to->data;
+    int64_t i = rows.begin;
+    if (from == x && !flip && is_one(scale))
+        return;
+    for (; across == 1 && i < rows.end; i++)
+        for (int64_t c = 0; c < PANEL_WIDTH; c += LANES) {
+            const vec v =
+                c < width ? vec_load_first(from + i * down + c, min_of(width - c, LANES)) : VEC_ZERO;
+            vec_store(x + i * pitch + c, vec_scaled(scale, vec_conj_if(flip, v)));
+        }
+    for (; down == 1 && i + LANES <= rows.end; i += LANES)
+        for (int64_t c = 0; c < PANEL_WIDTH; c += LANES) {
+            vec square[LANES];
+            UNROLLED
+            for (int k = 0; k < LANES; k++)
+                square[k] = c + k < width ? vec_load(from + i + (c + k) * across) : VEC_ZERO;
+            vec_transpose(square);
+            UNROLLED
+            for (int k = 0; k < LANES; k++)
+                vec_store(x + (i + k) * pitch + c, vec_scaled(scale, vec_conj_if(flip, square[k])));
+        }
+    for (; i < rows.end; i++)
+        for (int64_t c = 0; c < PANEL_WIDTH; c++)
+            x[i * pitch + c] = c < width ? scaled(scale, conj_if(flip, from[i * down + c * across])) : ZERO;
+}
+
+static void store(const plait_view *x, const cells *from, bool conjugate, range rows)
+{
+    const int64_t pitch = from->pitch, down = x->row_stride, across = x->col_stride, width = x->cols;
+    const scalar *solved = from->data;
+    scalar *to = x->data;
+    int64_t i = rows.begin;
+    for (; across == 1 && i < rows.end; i++)
+        for (int64_t c = 0; c < width; c += LANES)
+            vec_store_first(to + i * down + c, vec_conj_if(conjugate, vec_load(solved + i * pitch + c)),
+                            min_of(width - c, LANES));
+    for (; down == 1 && i + LANES <= rows.end; i += LANES)
+        for (int64_t c = 0; c < width; c += LANES) {
+            vec square[LANES];
+            UNROLLED
+            for (int k = 0; k < LANES; k++)
+                square[k] = vec_conj_if(conjugate, vec_load(solved + (i + k) * pitch + c));
+            vec_transpose(square);
+            UNROLLED
+            for (int k = 0; k < LANES; k++)
+                if (c + k < width)
+                    vec_store(to + i + (c + k) * across, square[k]);
+        }
+    for (; i < rows.end; i++)
+        for (int64_t c = 0; c < width; c++)
+            to[i * down + c * across] = conj_if(conjugate, solved[i * pitch + c]);
+}
+
+/* ---- Substitution ---- */
+
+ALWAYS_INLINE panel less_span(cursor *c, reading how, int64_t pitch, panel sum)
+{
+    const int64_t width = c->span_width;
+    ask_for_entries(c, how);
+    const scalar *cell = c->x + c->columns[0] * pitch;
+    for (int k = 0; k < width; k++, cell += pitch)
+        sum = panel_mul_sub(value_ahead(c, how, k), load_panel(cell), sum);
+    pass_entries(c, how, width, 1);
+    return sum;
+}
+
+ALWAYS_INLINE panel less_single(cursor *c, reading how, int64_t pitch, panel sum)
+{
+    sum = panel_mul_sub(value_ahead(c, how, 0), load_panel(c->x + c->columns[0] * pitch), sum);
+    pass_entries(c, how, 1, 1);
+    return sum;
+}
+
+/* Each span, and each four entries of a long row, are summed apart, so that the row's sum is no bottleneck.
+ */
+ALWAYS_INLINE void solve_run(cursor *c, reading how, int64_t pitch, row_run run)
+{
+    for (const int32_t *end = c->row + run.rows; c->row < end; pass_row(c, how)) {
+        scalar *cell = c->x + *c->row * pitch;
+        panel sum = load_panel(cell);
+        ask_for_rows(c, how);
+        ask_for_entries(c, how);
+        for (uint32_t n = run.spans; n > 0; n--)
+            sum = panel_add(sum, less_span(c, how, pitch, (panel){0}));
+        uint32_t left = run.singles + (run.kind == RAGGED_ROWS ? *c->widths++ : 0);
+        for (; left > 8; left -= 4) {
+            panel part = {0};
+            ask_for_entries(c, how);
+            for (int k = 0; k < 4; k++)
+                part = less_single(c, how, pitch, part);
+            sum = panel_add(sum, part);
+        }
+        for (; left > 0; left--)
+            sum = less_single(c, how, pitch, sum);
+        if (c->unit)
+            store_panel(cell, sum);
+        else if (how == LIVE)
+            store_quotients(cell, sum, live_pivot(c));
+        else
+            store_panel(cell, panel_mul(*c->reciprocal, sum));
+    }
+}
+
+ALWAYS_INLINE void solve_runs(const substitution *s, const stage *part, reading how)
+{
+    cursor c = cursor_at(s, part, how);
+    const row_run *runs = s->schedule->runs;
+    const int64_t pitch = s->cells.pitch;
+    for (const row_run *run = runs + part->run, *end = runs + part[1].run; run < end; run++)
+        solve_run(&c, how, pitch, *run);
+}
+
+static void solve_stage(const substitution *s, const stage *part)
+{
+    if (!s->copy)
+        solve_runs(s, part, LIVE);
+    else if (s->schedule->is_large)
+        solve_runs(s, part, COPIED_AHEAD);
+    else
+        solve_runs(s, part, COPIED);
+}
+
+KERNEL_TABLE(spsv_panel_kernels) = {load, store, solve_stage};
