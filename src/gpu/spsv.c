@@ -9,8 +9,6 @@ enum {
     CALLS_TO_REPAY_COPY = 4,
     THIN_WIDTH = 1024,
     SHARING_WIDTH = 1024,
-    LEAD_LEVELS = 3,
-    THIN_SPAN = 3,
     WIDE_LEVEL_THREADS = 256,
     MOST_COLUMN_SHIFT = 3,
     MOST_COLUMNS = 256,       /* In one launch, */
@@ -66,7 +64,9 @@ static void choose_blocks(const plait_queue *q, sweep *w)
 {
     const gpu_facts *gpu = gpu_facts_of(q);
     const int64_t width = w->layout->tasks * gpu->warp / w->layout->levels, columns = w->p->x.cols;
-    const int most = q->device->info.is_gpu ? (int)min_of(gpu->max_threads, MOST_SOLVE_THREADS) : 256;
+    const int most = q->device->info.is_gpu
+                         ? (int)min_of(gpu->max_threads, most_solve_threads(size_of(w->p->a.type)))
+                         : 256;
     w->threads = width <= THIN_WIDTH ? most : WIDE_LEVEL_THREADS;
     w->column_shift = 0;
     while (width > SHARING_WIDTH && w->column_shift < MOST_COLUMN_SHIFT && 1 << w->column_shift < columns &&
@@ -91,14 +91,12 @@ static plait_status launch_levels(plait_queue *q, const sweep *w, const plait_vi
                                .unit = (a.flags & PLAIT_UNIT) != 0,
                                .conjugate = (a.flags & PLAIT_CONJUGATED) != 0,
                                .conjugate_b = (b->flags & PLAIT_CONJUGATED) != 0,
-                               .lead = LEAD_LEVELS,
-                               .thin = THIN_SPAN,
                                .patience = gpu_patience(q)};
     return gpu_launch(q, GPU_KERNEL("spsv", "substitute", a.type, l->wide_positions),
-                      BLOCKS_SHARING(blocks, w->threads, w->threads * (int)size_of(a.type)), BY_VALUE(shape),
-                      w->p->alpha, l->level_tasks, l->task_slots, l->task_keys, l->slot_rows, l->offsets,
-                      l->awaits, w->sources, w->values, b->data, x->data, w->solved, gpu_counters(q),
-                      gpu_fault_word(q));
+                      BLOCKS_SHARING(blocks, w->threads, (w->threads + 1) * (int)size_of(a.type)),
+                      BY_VALUE(shape), w->p->alpha, l->level_tasks, l->task_slots, l->task_keys, l->slot_rows,
+                      l->offsets, l->awaits, w->sources, w->values, b->data, x->data, w->solved,
+                      gpu_counters(q), gpu_fault_word(q));
 }
 
 /* Where blocks cannot wait for each other, each level is a launch, or one block takes all if they are thin.

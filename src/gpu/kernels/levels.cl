@@ -58,15 +58,14 @@ typedef struct search {
     lane_mask mates; /* The lanes whose rows it waits for. */
 } search;
 
-/* Takes in `count` entries, `stride` apart, and returns the first whose level is not yet known, if any.
+/* Takes in LOOKAHEAD entries, `stride` apart, and returns the first whose level is not yet known, if any.
  * Taking an entry twice does no harm. */
-ALWAYS_INLINE idx take_entries(const steps *s, search *r, idx from, int stride, int count)
+ALWAYS_INLINE idx take_entries(const steps *s, search *r, idx from, int stride)
 {
     int awaited[LOOKAHEAD], level[LOOKAHEAD];
     UNROLL
     for (int u = 0; u < LOOKAHEAD; u++)
-        awaited[u] =
-            u < count && u * stride < r->length - from ? step_of(s, r->origin, from + u * stride) : r->own;
+        awaited[u] = u * stride < r->length - from ? step_of(s, r->origin, from + u * stride) : r->own;
     UNROLL
     for (int u = 0; u < LOOKAHEAD; u++)
         level[u] = is_polled(s, awaited[u], r->own) ? load_fresh(s->levels + mirrored(s, awaited[u])) : 0;
@@ -83,17 +82,16 @@ ALWAYS_INLINE idx take_entries(const steps *s, search *r, idx from, int stride, 
     return unknown;
 }
 
-/* Goes on until the row ends or must wait, and returns whether it was cut short instead. It starts with
- * `count` entries, so that a row which is only waiting polls just one. */
-ALWAYS_INLINE bool advance_alone(const steps *s, search *r, int count)
+/* Goes on until the row ends or must wait. Returns whether it stopped instead with much still to do. */
+ALWAYS_INLINE bool advance_alone(const steps *s, search *r)
 {
-    for (int n = 0; n < STEPS_ALONE && r->next < r->length; n++, count = LOOKAHEAD) {
-        const idx unknown = take_entries(s, r, r->next, 1, count);
+    for (int n = 0; n < STEPS_ALONE && r->next < r->length; n++) {
+        const idx unknown = take_entries(s, r, r->next, 1);
         if (unknown != IDX_MAX) {
             r->next = unknown;
             return false;
         }
-        r->next += min_of(count, r->length - r->next);
+        r->next += min_of(LOOKAHEAD, r->length - r->next);
     }
     return r->length - r->next > WARP;
 }
@@ -110,7 +108,7 @@ ALWAYS_INLINE void advance_together(team t, const steps *s, search *r, int lane)
     part.mates = 0;
     idx unknown = IDX_MAX;
     for (idx n = part.next; unknown == IDX_MAX && lane_id() < part.length - n;) {
-        unknown = take_entries(s, &part, n + lane_id(), WARP, LOOKAHEAD);
+        unknown = take_entries(s, &part, n + lane_id(), WARP);
         n += min_of(LOOKAHEAD * WARP, part.length - n);
     }
     unknown = warp_min(t, min_of(unknown, part.length));
@@ -146,22 +144,44 @@ ALWAYS_INLINE lane_mask settle(team t, search *r, lane_mask settled)
     return ready;
 }
 
+/* Returns once some row can go on. Most warps spend their time here, so it polls one level for each row and
+ * does little else: they would starve the few at the front. */
+ALWAYS_INLINE void idle(team t, const steps *s, search *r, watch *w)
+{
+    const bool searching = r->next < r->length;
+    const int awaited = searching ? step_of(s, r->origin, r->next) : r->own;
+    const bool polls = is_polled(s, awaited, r->own);
+    int level = -1;
+    for (bool going = warp_any(t, searching && !polls) | !warp_any(t, searching); !going;) {
+        if (polls)
+            level = load_fresh(s->levels + mirrored(s, awaited));
+        if (!keep_waiting(w) && polls)
+            level = 0;
+        going = warp_any(t, level >= 0);
+        if (!going)
+            back_off();
+        warp_sync(t);
+    }
+    if (level >= 0) {
+        r->level = max_of(r->level, level + 1);
+        r->next++;
+    }
+}
+
 ALWAYS_INLINE void settle_warp(team t, steps *s, search *r, watch *w)
 {
     const lane_mask everyone = ~(lane_mask)0 >> (8 * sizeof(lane_mask) - WARP);
-    for (int count = LOOKAHEAD; s->settled != everyone;) {
-        const idx before = r->next;
-        for (lane_mask left = ballot(t, advance_alone(s, r, count)); left != 0; left &= left - 1) {
+    while (s->settled != everyone) {
+        for (lane_mask left = ballot(t, advance_alone(s, r)); left != 0; left &= left - 1) {
             advance_together(t, s, r, lowest_bit(left));
             warp_sync(t);
         }
-        count = r->next == before && r->length - before > LOOKAHEAD ? 1 : LOOKAHEAD;
         const lane_mask ready = settle(t, r, s->settled);
         if (((ready >> lane_id()) & 1) && r->own < s->rows)
             store_fresh(s->levels + mirrored(s, r->own), r->level);
         s->settled |= ready;
-        if (ready == 0 && !keep_waiting(w))
-            r->next = r->length;
+        warp_sync(t);
+        idle(t, s, r, w);
         warp_sync(t);
     }
 }

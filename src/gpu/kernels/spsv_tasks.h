@@ -8,8 +8,10 @@
 enum {
     HELD_ENTRIES = 4, /* That a lane keeps in registers while it waits. */
     SHIFT_BITS = 3,
-    MOST_SOLVE_THREADS = 1024
 };
+
+/* Double complex numbers need more registers than a larger block leaves. */
+#define most_solve_threads(scalar_bytes) ((scalar_bytes) > 8 ? 512 : 1024)
 
 #define level_in(key) ((int)((key) >> SHIFT_BITS))
 #define shift_in(key) ((int)((key) & ((1 << SHIFT_BITS) - 1)))
@@ -22,8 +24,6 @@ typedef struct sweep_shape {
     int32_t column_shift; /* The log of the number of columns that a block solves together. */
     int32_t unit, conjugate, conjugate_b;
     int32_t patience;
-    int32_t lead; /* A block starts polling when the level this far before its own is under way. */
-    int32_t thin; /* A block that spans this many levels or more polls for all of them at once. */
 } sweep_shape;
 
 #endif
