@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "support/data.h"
+#include "support/graph.h"
 #include "support/solving.h"
 
 static const uint32_t triangles[] = {
@@ -249,6 +250,34 @@ DEFINE_TEST(a_solve_finishes_on_fewer_threads_than_it_asked_for)
     omp_set_max_active_levels(levels);
 }
 
+/* The graph also refreshes the copy of the values, which change between replays like b. */
+DEFINE_TEST(the_first_solve_after_an_analysis_replays_in_a_graph)
+{
+    if (!has_graphs())
+        skip();
+    for (int turn = 0; turn < 4; turn++) {
+        const int64_t columns = turn < 2 ? 1 : 5;
+        const sparse a = sparse_store(shaped(PLAIT_DOUBLE, turn % 2 ? FEW_LEVELS : MESH), all_storings[turn]);
+        const dense b = dense_random(PLAIT_DOUBLE, a.model.rows, columns, BY_COLUMNS);
+        const dense x = dense_filled(PLAIT_DOUBLE, a.model.rows, columns, BY_ROWS, NAN);
+        prepare_solve(a, PLAIT_LOWER, turn % 3 ? OPTIMIZED : ANALYSED, columns);
+        begin_capture();
+        assert_ok(plait_values_changed(queue, a.handle));
+        assert_ok(plait_spsm(queue, plait_real(2), plait_lower(a.handle), b.view, x.view));
+        const graph g = end_capture();
+        for (int run = 0; run < 3; run++) {
+            for (int64_t k = 0; k < a.model.count; k++)
+                a.model.at[k].value *= 2;
+            b.values[run] = run;
+            sparse_upload(a);
+            dense_upload(b);
+            replay(g);
+            assert_solves(a.model, 2, b, x);
+        }
+        destroy_graph(g);
+    }
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -259,6 +288,7 @@ int main(int argc, char **argv)
         TEST(real_matrices_solve),
         TEST(a_plan_keeps_half_as_much_again_as_the_triangle_and_32_bytes_a_row),
         TEST(the_same_solve_gives_the_same_bits_on_any_number_of_threads),
+        TEST(the_first_solve_after_an_analysis_replays_in_a_graph),
         TEST(two_queues_solve_with_one_matrix_at_once),
         TEST(a_solve_finishes_on_fewer_threads_than_it_asked_for),
     };
