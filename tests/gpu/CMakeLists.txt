@@ -6,6 +6,7 @@ plait_test(compile_kernels.sm_90 LABELS compile COMMAND compile_kernels sm_90)
 foreach(target gfx90a gfx1100)
   plait_test(compile_kernels.${target} LABELS compile COMMAND compile_kernels ${target} --sample)
 endforeach()
+plait_test(compile_kernels.hiprtc LABELS thorough COMMAND compile_kernels gfx90a --sample --hiprtc)
 
 # Its own table of kernel files takes the place of the library's.
 file(GLOB dialect ${PROJECT_SOURCE_DIR}/src/gpu/kernels/dialect*.h ${PROJECT_SOURCE_DIR}/src/core/arithmetic.h probe.*)

@@ -45,11 +45,11 @@ void stream_release(device *base, plait_queue *q, void *memory)
     intptr_t restore = 0;
     if (!q && d->vendor->enter(d, &restore) != 0)
         return;
-    if (!q || !d->pool)
-        d->api->finish_device();
-    if (d->pool)
+    /* Waiting fails during a capture. The memory may then be in use, and stays. */
+    const bool idle = (q && d->pool) || d->api->finish_device() == 0;
+    if (idle && d->pool)
         d->api->release_pooled(memory, q ? q->stream : d->chores);
-    else
+    else if (idle)
         d->api->release(memory);
     if (!q)
         d->vendor->leave(d, restore);
