@@ -23,6 +23,7 @@ struct plait_sparse {
     _Atomic(plan *) plans;
     void *owned[MAX_OWNED_ARRAYS]; /* Pooled memory that goes with the handle. */
     _Atomic bool optimized;
+    _Atomic unsigned sweeps; /* See next_sweep. */
     _Atomic uint64_t checksum; /* Of the values last announced; kept only under PLAIT_CHECK. */
 };
 
@@ -73,6 +74,15 @@ static inline bool stored_csr(const plait_sparse *a, csr *out)
 
 /* Sets `stored`, `given_format` and `order` from a checked storage. */
 void hold_storage(plait_sparse *a, const plait_storage *storage);
+
+/* 0, 1, 2 and so on, for products that sweep the matrix in alternate directions, or make a plan only on second
+ * use. Threads that race may get one number, so it must never decide a result's bits. */
+static inline unsigned next_sweep(plait_sparse *a)
+{
+    const unsigned sweep = atomic_load_explicit(&a->sweeps, memory_order_relaxed);
+    atomic_store_explicit(&a->sweeps, sweep + 1, memory_order_relaxed);
+    return sweep;
+}
 
 /* A new handle that owns the arrays of `storage`, which came from device_alloc and are valid. On failure it
  * frees them. */
