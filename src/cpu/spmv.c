@@ -5,10 +5,12 @@
 #include "ops/level1.h"
 
 /* The methods, best first. */
-typedef enum method { ROWS, BLOCKS, VIEW, FORM } method;
+typedef enum method { PACKED, ROWS, BLOCKS, VIEW, FORM } method;
 
 static method choose_method(plait_queue *q, operand a, block_rows *stored)
 {
+    if (find_packed(a) && takes(q, "packed", true))
+        return PACKED;
     if (!stored_blocks(a.matrix, stored))
         return FORM;
     if (a.flags & ~(uint32_t)PLAIT_CONJUGATED)
@@ -30,6 +32,10 @@ static plait_status run_method(plait_queue *q, method m, operand a, const block_
                                const spmv_vectors *v)
 {
     switch (m) {
+    case PACKED:
+        chose(q, "packed", "the view was copied into diagonals, slices and lists");
+        multiply_packed(q, a, find_packed(a), v);
+        return PLAIT_OK;
     case ROWS:
         chose(q, "rows", "CSR is read in place");
         return multiply_rows(q, &stored->grid, v);
@@ -92,10 +98,23 @@ plait_status cpu_spmv(plait_queue *q, const spmv_problem *p)
     return run_method(q, m, p->a, &stored, &v);
 }
 
+/* BSR as it is stored is already compact, and needs no gathers. */
+static bool repays_packing(const analysis *request)
+{
+    enum { LEAST_CALLS = 30, LEAST_ENTRIES = 256 };
+    const operand a = request->a;
+    block_rows stored;
+    if (!(a.flags & ~(uint32_t)PLAIT_CONJUGATED) && stored_blocks(a.matrix, &stored) && stored.block > 1)
+        return false;
+    return request->calls >= LEAST_CALLS && value_count(&a.matrix->stored) >= LEAST_ENTRIES;
+}
+
 plait_status cpu_analyse_spmv(plait_queue *q, const analysis *request)
 {
     const operand a = request->a;
     block_rows stored;
+    if (request->calls > 0 && takes(q, "packed", repays_packing(request)))
+        TRY(plan_packed(q, a));
     const method m = choose_method(q, a, &stored);
     int64_t bytes = (a.rows + a.cols) * size_of(a.type) + rows_workspace(q) + 4 * 64;
     if (m == VIEW)

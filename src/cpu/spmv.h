@@ -6,11 +6,11 @@
 #include "cpu/threads.h"
 #include "ops/spmv.h"
 
-/* Entries, plus rows, that repay a thread. */
-enum { SPMV_GRAIN = 4096 };
+/* Ending a row costs about as much as this many entries. */
+enum { ROW_COST = 4 };
 
-/* Whether kernels can read the stored matrix in place, as CSR or BSR. If so, `out` gets its arrays. */
-bool stored_blocks(const plait_sparse *a, block_rows *out);
+/* The rows of the part-th of `parts` nearly equal shares of the work. */
+range whole_rows(const csr *a, int part, int parts);
 
 /* Each method, and the workspace that it takes at most. */
 plait_status multiply_rows(plait_queue *q, const csr *a, const spmv_vectors *v);
@@ -20,5 +20,12 @@ void multiply_blocks(plait_queue *q, const block_rows *a, const spmv_vectors *v)
 
 plait_status multiply_view(plait_queue *q, const block_rows *a, operand view, const spmv_vectors *v);
 int64_t view_workspace(const plait_queue *q, const block_rows *a, operand view);
+
+typedef struct packed_plan packed_plan;
+
+/* Null if the view was not optimized, or the layout did not suit it. */
+const packed_plan *find_packed(operand a);
+plait_status plan_packed(plait_queue *q, operand a);
+void multiply_packed(plait_queue *q, operand a, const packed_plan *k, const spmv_vectors *v);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef CPU_KERNELS_SPMV_H
 #define CPU_KERNELS_SPMV_H
 
-#include "core/csr.h"
+#include "core/block_rows.h"
 
 /* Everything of a product but its matrix. The vectors have unit stride. */
 typedef struct spmv_vectors {
@@ -10,13 +10,6 @@ typedef struct spmv_vectors {
     const void *x;
     void *y;
 } spmv_vectors;
-
-/* Compressed rows of square blocks, which `grid` counts. CSR has blocks of 1. */
-typedef struct block_rows {
-    csr grid;
-    int64_t block;
-    bool by_column;
-} block_rows;
 
 /* One thread's share of a row that was cut. */
 typedef struct row_piece {
@@ -38,9 +31,11 @@ typedef struct spmv_blocks_kernels {
 typedef struct spmv_view_kernels {
     /* y += alpha a x, with the entries of these stored rows alone, read as an operand's `flags` say. */
     void (*add)(const block_rows *a, uint32_t flags, range rows, const spmv_vectors *v);
-    /* y *= beta, and y += from, in these elements. */
-    void (*scale)(range elements, const spmv_vectors *v);
-    void (*merge)(const void *from, range elements, void *y);
+    /* The least range that holds the columns of these rows of the grid. It may be empty. */
+    range (*columns_of)(const csr *grid, range rows);
+    /* y = beta y, and y += from, in these elements. */
+    void (*scale)(range elements, factor beta, void *y);
+    void (*merge)(range elements, const void *from, void *y);
 } spmv_view_kernels;
 
 #endif

@@ -21,16 +21,24 @@ typedef struct block_row {
     scalar alpha, beta, *y;
 } block_row;
 
-/* `count` may exceed LANES. */
+/* `count` may exceed LANES. A narrower load, where a constant count allows it, splits fewer cache lines. */
 ALWAYS_INLINE vec load_up_to(const scalar *from, int64_t count)
 {
+#if VEC_BYTES == 64
+    if (__builtin_constant_p(count) && count * sizeof(scalar) <= 32) {
+        const __mmask8 words = (1U << count * sizeof(scalar) / 4) - 1;
+        return (vec)(count * sizeof(scalar) <= 16
+                         ? _mm512_zextps128_ps512(_mm_maskz_loadu_ps(words, from))
+                         : _mm512_zextps256_ps512(_mm256_maskz_loadu_ps(words, from)));
+    }
+#endif
     return count >= LANES ? vec_load(from) : vec_load_first(from, count);
 }
 
-/* Asks for what lies AHEAD of these scalars. */
+/* Asks for most of what lies AHEAD of these scalars. The processor fills in the rest. */
 ALWAYS_INLINE void prefetch(const scalar *from, int64_t count)
 {
-    for (int64_t k = 0; k < count; k += CACHE_LINE)
+    for (int64_t k = 0; k == 0 || k + CACHE_LINE / 2 < count; k += CACHE_LINE)
         __builtin_prefetch(from + k + AHEAD);
 }
 

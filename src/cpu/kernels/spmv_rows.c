@@ -5,13 +5,16 @@
  * then the sums of LANES rows at once, with masks in place of branches.
  *
  * Compiled per: type, index, isa. */
+#include <stdlib.h>
+
 #include "cpu/kernels/spmv_vec.h"
 
 enum {
     /* Products in the buffer, which shares the first-level cache with x. */
     RUN = 8192 / sizeof(scalar),
+    RUN_ROWS = 256,
     /* Vectors summed from every row of a run without asking whether it is that long. */
-    MAX_DEPTH = 4,
+    MAX_DEPTH = 8,
     /* Entries between a prefetch and its use. */
     AHEAD = 4096 / sizeof(scalar)
 };
@@ -31,40 +34,48 @@ static inline entries entries_of(const csr *a, const void *x)
 ALWAYS_INLINE vec gather(entries e, int64_t k)
 {
     __builtin_prefetch(e.values + k + AHEAD);
-    __builtin_prefetch(e.columns + k + AHEAD);
-    vec v = VEC_ZERO;
-#pragma GCC unroll 16
-    for (int lane = 0; lane < LANES; lane++)
-        v = vec_load_lane(v, lane, e.x + e.columns[k + lane]);
-    return v;
+
+    return vec_gather(e.x, e.columns + k, sizeof(idx));
 }
 
-ALWAYS_INLINE scalar short_sum(entries e, int64_t k, int64_t end, scalar sum)
+ALWAYS_INLINE scalar product_at(entries e, int64_t k)
 {
-    for (; k < end; k++)
-        sum = mul_add(e.values[k], e.x[e.columns[k]], sum);
-    return sum;
+    return mul(e.values[k], e.x[e.columns[k]]);
 }
 
-static scalar long_sum(entries e, int64_t k, int64_t end)
+ALWAYS_INLINE scalar pair_at(entries e, int64_t k)
 {
-    vec even = VEC_ZERO, odd = VEC_ZERO;
-    for (; k + LANES <= end; k += LANES) {
-        const vec sum = vec_mul_add(vec_load(e.values + k), gather(e, k), even);
-        even = odd;
-        odd = sum;
+    const scalar first = mul(e.values[k], e.x[lane_index(e.columns + k, sizeof(idx), 0)]);
+    return mul_add(e.values[k + 1], e.x[lane_index(e.columns + k, sizeof(idx), 1)], first);
+}
+
+ALWAYS_INLINE scalar sum_row(entries e, int64_t k, int64_t end)
+{
+    scalar sum = ZERO;
+    if (LANES > 1 && end - k >= max_of(LANES, 8)) {
+        vec sums = vec_mul(vec_load(e.values + k), gather(e, k));
+        for (k += LANES; k + LANES <= end; k += LANES)
+            sums += vec_mul(vec_load(e.values + k), gather(e, k));
+        sum = vec_sum(sums);
     }
-    return short_sum(e, k, end, vec_sum(even + odd));
+    for (; end - k >= 4; k += 4)
+        sum = add(sum, add(pair_at(e, k), pair_at(e, k + 2)));
+    if ((end - k) & 2)
+        sum = add(sum, pair_at(e, k));
+    return (end - k) & 1 ? add(sum, product_at(e, end - 1)) : sum;
 }
 
-static void multiply_singly(entries e, const idx *offsets, range rows, const spmv_vectors *v)
+static void multiply_singly(const csr *a, range rows, const spmv_vectors *v)
 {
+    const entries e = entries_of(a, v->x);
+    const idx *offsets = a->offsets;
     const scalar alpha = scalar_of(v->alpha), beta = scalar_of(v->beta);
+    const int keeps = !is_zero(beta);
     scalar *y = v->y;
     for (int64_t i = rows.begin; i < rows.end; i++) {
-        const int64_t k = offsets[i], end = offsets[i + 1];
-        const scalar sum = end - k < 16 ? short_sum(e, k, end, ZERO) : long_sum(e, k, end);
-        y[i] = blend(alpha, sum, beta, y + i);
+        __builtin_prefetch(e.values + offsets[i] + AHEAD);
+        const scalar sum = scaled(alpha, sum_row(e, offsets[i], offsets[i + 1]));
+        y[i] = keeps ? add(sum, scaled(beta, y[i])) : sum;
     }
 }
 
@@ -73,19 +84,18 @@ static inline void form_products(entries e, int64_t k, int64_t end, int64_t limi
     for (; k < end && k + LANES <= limit; k += LANES, products += LANES)
         vec_store(products, vec_mul(vec_load(e.values + k), gather(e, k)));
     for (; k < end; k++)
-        *products++ = mul(e.values[k], e.x[e.columns[k]]);
+        *products++ = product_at(e, k);
 }
 
-/* sum + the first `count` scalars, which may be any number. The whole vector must be readable. */
-ALWAYS_INLINE vec add_first(vec sum, const scalar *from, vec_mask taken, real_bits count)
+/* The scalars whose number in `taken` is below `count`, and zero for the others, which must be readable. */
+ALWAYS_INLINE vec first_of(const scalar *from, vec_mask taken, real_bits count)
 {
-    const vec v = vec_load(from);
 #if VEC_BYTES == 64 && REAL_BITS == 64
-    return _mm512_mask_add_pd(sum, _mm512_cmplt_epi64_mask((__m512i)taken, _mm512_set1_epi64(count)), sum, v);
+    return _mm512_maskz_loadu_pd(_mm512_cmplt_epi64_mask((__m512i)taken, _mm512_set1_epi64(count)), from);
 #elif VEC_BYTES == 64
-    return _mm512_mask_add_ps(sum, _mm512_cmplt_epi32_mask((__m512i)taken, _mm512_set1_epi32(count)), sum, v);
+    return _mm512_maskz_loadu_ps(_mm512_cmplt_epi32_mask((__m512i)taken, _mm512_set1_epi32(count)), from);
 #else
-    return sum + vec_select(taken < count, v, VEC_ZERO);
+    return vec_select(taken < count, vec_load(from), VEC_ZERO);
 #endif
 }
 
@@ -93,68 +103,140 @@ ALWAYS_INLINE vec add_first(vec sum, const scalar *from, vec_mask taken, real_bi
 #define SECOND_OF_PAIR(i) ((FIRST_OF_PAIR(i) + REALS_PER_SCALAR) % (2 * REAL_LANES))
 
 /* Lane r of the result is the sum of the lanes of v[r]. */
-ALWAYS_INLINE vec sum_each(vec v[LANES])
+ALWAYS_INLINE vec sum_each(const vec rows[LANES])
 {
-#pragma GCC unroll 4
-    for (int count = LANES / 2; count > 0; count /= 2)
-#pragma GCC unroll 8
-        for (int r = 0; r < count; r++)
-            v[r] = __builtin_shufflevector(v[2 * r], v[2 * r + 1], EACH_LANE(FIRST_OF_PAIR)) +
-                   __builtin_shufflevector(v[2 * r], v[2 * r + 1], EACH_LANE(SECOND_OF_PAIR));
-    return v[0];
+    vec v[2 * LANES];
+#pragma GCC unroll 16
+    for (int r = 0; r < LANES; r++)
+        v[LANES + r] = rows[r];
+#pragma GCC unroll 16
+    for (int r = LANES - 1; r > 0; r--)
+        v[r] = __builtin_shufflevector(v[2 * r], v[2 * r + 1], EACH_LANE(FIRST_OF_PAIR)) +
+               __builtin_shufflevector(v[2 * r], v[2 * r + 1], EACH_LANE(SECOND_OF_PAIR));
+    return v[1];
 }
 
-/* The sums of LANES rows, whose products are indexed by their offsets. */
-ALWAYS_INLINE vec sum_rows(const scalar *products, const idx *offsets, int depth)
+/* The sums of the first `depth` vectors of LANES rows, whose products are indexed by their offsets. */
+ALWAYS_INLINE vec sum_rows(const scalar *products, const idx *offsets, const real_bits *lengths, int depth)
 {
     vec sums[LANES];
+    vec_mask taken = LANE_NUMBERS / REALS_PER_SCALAR;
 #pragma GCC unroll 16
-    for (int r = 0; r < LANES; r++) {
-        const scalar *row = products + offsets[r];
-        const real_bits length = offsets[r + 1] - offsets[r];
-        vec_mask taken = LANE_NUMBERS / REALS_PER_SCALAR;
-        sums[r] = add_first(VEC_ZERO, row, taken, length);
-        for (int k = LANES, end = max_of(length, depth * LANES); k < end; k += LANES)
-            sums[r] = add_first(sums[r], row + k, taken += LANES, length);
+    for (int r = 0; r < LANES; r++)
+        sums[r] = first_of(products + offsets[r], taken, lengths[r]);
+    while (--depth > 0) {
+        __asm__(""
+                : "+r"(lengths),
+                  "+r"(offsets)); /* Reloading is cheaper than holding them all in registers. */
+        taken += LANES;
+        products += LANES;
+#pragma GCC unroll 16
+        for (int r = 0; r < LANES; r++)
+            sums[r] += first_of(products + offsets[r], taken, lengths[r]);
     }
     return sum_each(sums);
+}
+
+/* Adds to `sums` the products of those rows that go on past `done`. */
+__attribute__((noinline)) static vec add_tails(vec sums, const scalar *products, const idx *offsets,
+                                               const real_bits *lengths, int done)
+{
+    const vec_mask numbers = LANE_NUMBERS / REALS_PER_SCALAR;
+    unsigned longer = 0;
+#pragma GCC unroll 16
+    for (int r = 0; r < LANES; r++)
+        longer |= (unsigned)(lengths[r] > done) << r;
+    for (; longer; longer &= longer - 1) {
+        const int r = __builtin_ctz(longer);
+        vec tail = VEC_ZERO;
+        for (int k = done; k < lengths[r]; k += 2 * LANES)
+            tail += first_of(products + offsets[r] + k, numbers + k, lengths[r]) +
+                    first_of(products + offsets[r] + k + LANES, numbers + k + LANES, lengths[r]);
+        sums = vec_select(numbers == r, sums + vec_of(vec_sum(tail)), sums);
+    }
+    return sums;
+}
+
+static inline bool any_exceeds(const real_bits *lengths, real_bits most)
+{
+    vec_mask some = {0};
+    memcpy(&some, lengths, LANES * sizeof *lengths);
+#if VEC_BYTES == 64 && REAL_BITS == 64
+    return _mm512_cmpgt_epi64_mask((__m512i)some, _mm512_set1_epi64(most));
+#elif VEC_BYTES == 64
+    return _mm512_cmpgt_epi32_mask((__m512i)some, _mm512_set1_epi32(most));
+#else
+    real_bits any = 0;
+    for (int r = 0; r < LANES; r++)
+        any |= most - lengths[r];
+    return any < 0;
+#endif
 }
 
 static void multiply_run(entries e, const idx *offsets, range rows, int64_t limit, const spmv_vectors *v)
 {
     _Alignas(VEC_BYTES) scalar products[RUN + MAX_DEPTH * LANES];
+    _Alignas(VEC_BYTES) real_bits lengths[RUN_ROWS];
     const scalar alpha = scalar_of(v->alpha), beta = scalar_of(v->beta);
-    const int64_t first = offsets[rows.begin], count = offsets[rows.end] - first;
-    const int depth =
-        min_of(MAX_DEPTH, (uint32_t)(count + count / 4) / (uint32_t)(rows.end - rows.begin) / LANES + 1);
-    scalar *y = v->y;
+    const int64_t first = offsets[rows.begin], count = offsets[rows.end] - first,
+                  height = rows.end - rows.begin;
+    const int depth = min_of(MAX_DEPTH, (uint32_t)(count + count / 8) / (uint32_t)height / LANES + 1);
+    scalar *y = (scalar *)v->y + rows.begin;
+    offsets += rows.begin;
+    for (int64_t i = 0; i < height; i++)
+        lengths[i] = offsets[i + 1] - offsets[i];
     form_products(e, first, first + count, limit, products);
-    for (int64_t i = rows.begin; i < rows.end; i += LANES)
-        vec_finish(alpha, sum_rows(products - first, offsets + i, depth), beta, y + i, LANES);
+    for (int64_t i = 0; i < height; i += LANES) {
+        if (count < height && offsets[i + LANES] == offsets[i]) {
+            vec_finish(alpha, VEC_ZERO, beta, y + i, LANES);
+            continue;
+        }
+        vec sums = sum_rows(products - first, offsets + i, lengths + i, depth);
+        if (any_exceeds(lengths + i, depth * LANES))
+            sums = add_tails(sums, products - first, offsets + i, lengths + i, depth * LANES);
+        vec_finish(alpha, sums, beta, y + i, LANES);
+    }
+}
+
+/* Whether the two steps beat a loop for each row. That loop costs little if rows are long, or if they are so
+ * few and so alike that the branch predictor learns them. */
+static bool suits_runs(const idx *offsets, range rows)
+{
+    enum { SHORT_MEAN = 7, LONG_MEAN = 24, FEW_ROWS = 2048, LEARNED_ROWS = 16384, SAMPLES = 32 };
+    const int64_t height = rows.end - rows.begin, count = offsets[rows.end] - offsets[rows.begin];
+    if (LANES < 4 || height < 4 * LANES || count >= LONG_MEAN * height)
+        return false;
+    if (count < SHORT_MEAN * height || height > LEARNED_ROWS)
+        return true;
+    if (height < FEW_ROWS)
+        return false;
+    int64_t changes = 0;
+    for (const idx *at = offsets + rows.begin; at < offsets + rows.begin + SAMPLES; at++)
+        changes += llabs((int64_t)(at[2] - at[1]) - (at[1] - at[0]));
+    return 3 * changes * height > SAMPLES * count;
 }
 
 static void multiply(const csr *a, range rows, const spmv_vectors *v)
 {
-    const entries e = entries_of(a, v->x);
     const idx *offsets = a->offsets;
     int64_t i = rows.begin;
-    while (LANES >= 4 && i + LANES <= rows.end) {
-        const int64_t last = min_of(rows.end, i + RUN) - LANES;
+    for (const bool by_runs = suits_runs(offsets, rows); by_runs && i + LANES <= rows.end;) {
+        const int64_t last = min_of(rows.end, i + RUN_ROWS) - LANES;
         int64_t end = i;
         while (end <= last && offsets[end + LANES] - offsets[i] <= RUN)
             end += LANES;
         if (end > i)
-            multiply_run(e, offsets, (range){i, end}, a->entries + a->base, v);
+            multiply_run(entries_of(a, v->x), offsets, (range){i, end}, a->entries + a->base, v);
         else
-            multiply_singly(e, offsets, (range){i, end += LANES}, v);
+            multiply_singly(a, (range){i, end += LANES}, v);
         i = end;
     }
-    multiply_singly(e, offsets, (range){i, rows.end}, v);
+    multiply_singly(a, (range){i, rows.end}, v);
 }
 
 static void sum_piece(const csr *a, range positions, const void *x, row_piece *piece)
 {
-    const scalar sum = long_sum(entries_of(a, x), positions.begin + a->base, positions.end + a->base);
+    const scalar sum = sum_row(entries_of(a, x), positions.begin + a->base, positions.end + a->base);
     memcpy(piece->sum, &sum, sizeof sum);
 }
 

@@ -5,39 +5,89 @@
 #include "cpu/kernels/simd.h"
 #include "cpu/kernels/spmv.h"
 
-/* `v` with this lane loaded from memory. A vector is gathered lane by lane, because gather instructions are
- * slower than that on AMD's processors and on many of Intel's. Lanes above it may change. */
-ALWAYS_INLINE vec vec_load_lane(vec v, int lane, const scalar *from)
+/* Every scalar is *from, by one load. */
+ALWAYS_INLINE vec vec_load_repeated(const scalar *from)
 {
-#if VEC_BYTES >= 32 && (REAL_BITS == 64) != IS_COMPLEX
+#if VEC_BYTES >= 32 && IS_COMPLEX && REAL_BITS == 32
     typedef double doubles __attribute__((vector_size(VEC_BYTES)));
-    double bits;
-    memcpy(&bits, from, sizeof bits);
-    const vec repeated = (vec)(bits - (doubles){0});
+    double both;
+    memcpy(&both, from, sizeof both);
+    return (vec)(both - (doubles){0});
 #elif VEC_BYTES == 64 && IS_COMPLEX
-    const vec repeated = _mm512_broadcast_f64x2(_mm_loadu_pd(&from->re));
+    return _mm512_broadcast_f64x2(_mm_loadu_pd(&from->re));
 #elif VEC_BYTES == 32 && IS_COMPLEX
-    const vec repeated = _mm256_broadcast_pd((const __m128d *)from);
+    return _mm256_broadcast_pd((const __m128d *)from);
 #else
-    const vec repeated = vec_of(*from);
+    return vec_of(*from);
 #endif
-    if (lane == 0)
-        return repeated;
-#if VEC_BYTES == 64 && REAL_BITS == 32 && IS_COMPLEX
-    return (vec)_mm512_mask_mov_pd((__m512d)v, 1U << lane, (__m512d)repeated);
+}
+
+/* `yes` in the lanes whose bit is set. */
+ALWAYS_INLINE vec vec_blend(unsigned lanes, vec yes, vec no)
+{
+#if VEC_BYTES == 64 && REAL_BITS == 32 && !IS_COMPLEX
+    return _mm512_mask_mov_ps(no, lanes, yes);
 #elif VEC_BYTES == 64
-    return INTRINSIC(_mm512_mask_mov)(v, (IS_COMPLEX ? 3U : 1U) << (lane * REALS_PER_SCALAR), repeated);
+    const unsigned doubled = 3 * ((lanes & 1) | (lanes & 2) << 1 | (lanes & 4) << 2 | (lanes & 8) << 3);
+    return (vec)_mm512_mask_mov_pd((__m512d)no, LANES == 4 ? doubled : lanes, (__m512d)yes);
 #else
-#define BLENDED_LANE(i) ((i) / REALS_PER_SCALAR == lane ? repeated[i] : v[i])
-    return (vec){EACH_LANE(BLENDED_LANE)};
+#define LANE_IS_SET(i) (-(real_bits)(lanes >> (i) / REALS_PER_SCALAR & 1))
+    return vec_select((vec_mask){EACH_LANE(LANE_IS_SET)}, yes, no);
 #endif
+}
+
+/* The lane-th of some indices, none negative, of this size. Loads are the scarce resource, so on x86 several
+ * indices come in one. */
+ALWAYS_INLINE uint64_t lane_index(const void *indices, int size, int lane)
+{
+    uint64_t word = 0;
+    if (VEC_BYTES < 32 || LANES * size < 8) {
+        const char *at = (const char *)indices + lane * size;
+        uint16_t shorter;
+        uint32_t longer;
+        memcpy(size == 2 ? (void *)&shorter : size == 4 ? (void *)&longer : (void *)&word, at, size);
+        return size == 2 ? shorter : size == 4 ? longer : word;
+    }
+    memcpy(&word, (const char *)indices + lane * size / 8 * 8, sizeof word);
+    __asm__("" : "+r"(word));
+    word >>= lane * size % 8 * 8;
+    return size == 2 ? (uint16_t)word : size == 4 ? (uint32_t)word : word;
+}
+
+/* x[indices[0]], x[indices[1]] and so on. Gather instructions take twice as long on AMD's processors and on
+ * many of Intel's. Blending by fours needs few mask registers. */
+ALWAYS_INLINE vec vec_gather(const scalar *x, const void *indices, int size)
+{
+    enum { RUN = LANES < 4 ? LANES : 4 };
+    vec all = VEC_ZERO;
+#pragma GCC unroll 4
+    for (int first = 0; first < LANES; first += RUN) {
+        vec run = vec_load_repeated(x + lane_index(indices, size, first));
+#pragma GCC unroll 4
+        for (int n = 1; n < RUN; n++) {
+            const scalar *from = x + lane_index(indices, size, first + n);
+#if VEC_BYTES == 64
+            /* A quarter of the loads go by the integer units, which have ports to spare. */
+            if (n == 3 && sizeof(scalar) == 8) {
+                int64_t bits;
+                memcpy(&bits, from, 8);
+                __asm__("" : "+r"(bits));
+                run = (vec)_mm512_mask_set1_epi64((__m512i)run, 0x88, bits);
+                continue;
+            }
+#endif
+            run = vec_blend(0x1111U << n & ((1U << LANES) - 1), vec_load_repeated(from), run);
+        }
+        all = first ? vec_blend(0xfU << first, run, all) : run;
+    }
+    return all;
 }
 
 /* y = alpha sums + beta y for the first `count` lanes. y is not read if beta is zero. */
 ALWAYS_INLINE void vec_finish(scalar alpha, vec sums, scalar beta, scalar *y, int64_t count)
 {
     vec result = vec_scaled(alpha, sums);
-    if (!is_zero(beta))
+    if (__builtin_expect(!is_zero(beta), 0))
         result += vec_scaled(beta, count >= LANES ? vec_load(y) : vec_load_first(y, count));
     if (count >= LANES)
         vec_store(y, result);

@@ -1,7 +1,9 @@
 /* y += alpha a x, for a transposed, triangular or mirrored view of CSR or BSR arrays in place. A stored entry
  * (i, j) may serve row i by gathering x[j], and row j by scattering x[i].
  *
- * Compiled per: type, index. */
+ * Compiled per: type, index, isa. */
+#include <string.h>
+
 #include "core/matrix.h"
 #include "cpu/kernels/scalar.h"
 #include "cpu/kernels/spmv.h"
@@ -17,6 +19,7 @@ static void add_transposed(const csr *a, bool conjugated, range rows, const spmv
     for (int64_t i = rows.begin; i < rows.end; i++) {
         const scalar own = scaled(alpha, x[i]);
         __builtin_prefetch(values + offsets[i] + AHEAD);
+#pragma GCC unroll 4
         for (int64_t k = offsets[i], end = offsets[i + 1]; k < end; k++)
             y[columns[k]] = mul_add(conj_if(conjugated, values[k]), own, y[columns[k]]);
     }
@@ -84,18 +87,32 @@ static void add_view(const block_rows *a, uint32_t flags, range rows, const spmv
         add_rows(a, flags, rows, v, a->block, gathers, scatters);
 }
 
-static void scale(range elements, const spmv_vectors *v)
+static range columns_of(const csr *grid, range rows)
 {
-    const scalar beta = scalar_of(v->beta);
-    scalar *y = v->y;
-    for (int64_t i = elements.begin; i < elements.end && !is_one(beta); i++)
-        y[i] = is_zero(beta) ? ZERO : scaled(beta, y[i]);
+    const idx *offsets = grid->offsets, *columns = (const idx *)grid->columns - grid->base;
+    idx least = IDX_MAX, most = -1;
+    for (int64_t k = offsets[rows.begin]; k < offsets[rows.end]; k++) {
+        least = columns[k] < least ? columns[k] : least;
+        most = columns[k] > most ? columns[k] : most;
+    }
+    return (range){least - grid->base, (int64_t)most - grid->base + 1};
 }
 
-static void merge(const void *from, range elements, void *y)
+static void scale(range elements, factor by, void *to)
+{
+    const scalar beta = scalar_of(by);
+    scalar *y = to;
+    if (is_zero(beta))
+        memset(y + elements.begin, 0, (elements.end - elements.begin) * sizeof *y);
+    else if (!is_one(beta))
+        for (int64_t i = elements.begin; i < elements.end; i++)
+            y[i] = scaled(beta, y[i]);
+}
+
+static void merge(range elements, const void *from, void *y)
 {
     for (int64_t i = elements.begin; i < elements.end; i++)
         ((scalar *)y)[i] = add(((scalar *)y)[i], ((const scalar *)from)[i]);
 }
 
-KERNEL_TABLE(spmv_view_kernels) = {add_view, scale, merge};
+KERNEL_TABLE(spmv_view_kernels) = {add_view, columns_of, scale, merge};

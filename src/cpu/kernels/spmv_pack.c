@@ -1,0 +1,184 @@
+/* Copies a view's entries into the packed layout, in one pass over the stored arrays. A row's entries take
+ * its slots in the order of their arrival, so the layout keeps no map back to the stored values.
+ *
+ * Compiled per: type. */
+#include <string.h>
+
+#include "cpu/kernels/scalar.h"
+#include "cpu/kernels/spmv_packed.h"
+#include "ops/indices.h"
+
+enum { WIDTH = LINE_BYTES / sizeof(scalar), PIECE = DIAGONAL_LINES * WIDTH };
+
+/* Empties the window, and points a cursor at the first slot of each of its rows. */
+static void open_window(const packed *p, int64_t number, row_cursor *cursors)
+{
+    const window *w = p->windows + number;
+    scalar *values = p->values;
+    for (int64_t k = w->first_value, end = w[1].first_value; k < end; k++)
+        values[k] = make_scalar((real)-0.0, (real)-0.0);
+    memset(p->columns + w->first_column, 0, (w[1].first_column - w->first_column) * sizeof *p->columns);
+
+    row_cursor of_sum[WINDOW_SUMS], *next = of_sum + WIDTH;
+    row_cursor at = {w->first_value + diagonal_slots(p, w), w->first_column, (int32_t)number, 1, 0};
+    of_sum[0] = at;
+    for (const slice *s = p->slices + w->first_slice, *end = s + w->slice_count; s < end; s++) {
+        for (int n = 0; n < max_of(s->height * WIDTH, 1); n++)
+            *next++ = (row_cursor){at.value + n, at.column + n % WIDTH, at.window, s->height, 0};
+        at.value += (int64_t)s->steps * WIDTH * max_of(s->height, 1);
+        at.column += (int64_t)s->steps * WIDTH * (s->height ? 1 : 2);
+    }
+    for (int r = 0; r < w->rows; r++)
+        cursors[r] = of_sum[p->places[w->first_row + r]];
+}
+
+/* The same number, but never -0. */
+static inline scalar present(scalar v)
+{
+    return make_scalar(real_part(v) == 0 ? 0 : real_part(v), imag_part(v) == 0 ? 0 : imag_part(v));
+}
+
+static inline scalar *diagonal_slot(const packed *p, const window *w, int64_t i, int d)
+{
+    const uint64_t r = i - w->first_row;
+    return (scalar *)p->values + w->first_value + (r / PIECE * w->diagonal_count + d) * PIECE + r % PIECE;
+}
+
+ALWAYS_INLINE void place(const packed *p, int64_t *far_cursors, const window *w, row_cursor *c, int64_t i,
+                         int64_t j, scalar v)
+{
+    scalar *values = p->values;
+    if (c->height == 0) {
+        const uint32_t column = (uint32_t)j;
+        memcpy(p->columns + c->column, &column, sizeof column);
+        values[c->value++] = present(v);
+        c->column += 2;
+        return;
+    }
+    int hint = c->hint;
+    const int d = w->diagonal_count ? find_diagonal(w, j - i, &hint) : -1;
+    if (d >= 0) {
+        scalar *slot = diagonal_slot(p, w, i, d);
+        *slot = present(add(*slot, v));
+        c->hint = (int16_t)hint;
+    } else if (is_near(w, j)) {
+        p->columns[c->column] = (uint16_t)(j - w->origin);
+        values[c->value] = present(v);
+        c->column += WIDTH;
+        c->value += c->height * WIDTH;
+    } else {
+        const int64_t k = far_cursors[w->panel * p->buckets + (j >> p->bucket_bits)]++;
+        const int64_t r = i - p->windows[p->panels[w->panel].first_window].first_row;
+        p->far_indices[k] = (uint32_t)(r << NARROW_BITS | (j & (NARROW_SPAN - 1)));
+        ((scalar *)p->far_values)[k] = v;
+    }
+}
+
+/* The view is the stored CSR, so each window is finished while it is in the cache. */
+ALWAYS_INLINE void pack_rows(const packing *job, int64_t number, bool wide)
+{
+    const packed p = *job->layout;
+    const plait_storage *s = job->stored;
+    const index_array offsets = {s->offsets, wide, s->base}, columns = {s->col_indices, wide, s->base};
+    const scalar *values = s->values;
+    const bool conjugated = job->flags & PLAIT_CONJUGATED;
+    const window w = p.windows[number];
+    row_cursor cursors[WINDOW_ROWS];
+    open_window(&p, number, cursors);
+    for (int64_t i = w.first_row; i < w.first_row + w.rows; i++) {
+        row_cursor c = cursors[i - w.first_row];
+        int64_t k = read_index(offsets, i), end = read_index(offsets, i + 1);
+        /* A shortcut for entries that come in the order of the diagonals. */
+        scalar *slot = diagonal_slot(&p, &w, i, 0);
+        for (const int64_t most = c.height ? min_of(end - k, w.diagonal_count) : 0;
+             c.hint < most && read_index(columns, k) - i == w.diagonals[c.hint]; c.hint++, slot += PIECE)
+            *slot = present(conj_if(conjugated, values[k++]));
+        for (; k < end; k++)
+            place(&p, job->far_cursors, &w, &c, i, read_index(columns, k), conj_if(conjugated, values[k]));
+    }
+}
+
+/* ---- Any other view. Each thread walks all of the stored matrix, and keeps what falls in its rows. ---- */
+
+typedef struct sink {
+    packed layout;
+    int64_t *far_cursors;
+    row_cursor *cursors;
+    uint32_t flags;
+    range rows;
+} sink;
+
+ALWAYS_INLINE void offer(const sink *to, int64_t i, int64_t j, scalar v)
+{
+    if ((uint64_t)(i - to->rows.begin) < (uint64_t)(to->rows.end - to->rows.begin))
+        place(&to->layout, to->far_cursors, to->layout.windows + to->cursors[i].window, to->cursors + i, i, j,
+              v);
+}
+
+static void take_stored(const sink *to, int64_t i, int64_t j, scalar v)
+{
+    const uint32_t flags = to->flags;
+    if (i == j ? flags & PLAIT_UNIT : flags & (j > i ? PLAIT_LOWER : PLAIT_UPPER))
+        return;
+    v = conj_if(flags & PLAIT_CONJUGATED,
+                i == j && (flags & PLAIT_HERMITIAN) ? make_scalar(real_part(v), 0) : v);
+    if (!(flags & PLAIT_TRANSPOSED))
+        offer(to, i, j, v);
+    if ((flags & PLAIT_TRANSPOSED) || ((flags & MIRRORED) && i != j))
+        offer(to, j, i, conj_if(flags & PLAIT_HERMITIAN, v));
+}
+
+static void walk_compressed(const sink *to, const plait_storage *s)
+{
+    const index_array offsets = offsets_in(s, s->offsets), columns = indices_in(s, s->col_indices);
+    const int64_t side = s->block;
+    const bool by_column = s->flags & PLAIT_BLOCKS_BY_COLUMN;
+    const bool only_transposes = side == 1 && (to->flags & ~(uint32_t)PLAIT_CONJUGATED) == PLAIT_TRANSPOSED;
+    const scalar *values = s->values;
+    for (int64_t line = 0; line * side < s->rows; line++) {
+        const int64_t first = read_index(offsets, line);
+        const int64_t end =
+            s->ends ? read_index(offsets_in(s, s->ends), line) : read_index(offsets, line + 1);
+        for (int64_t k = first; only_transposes && k < end; k++)
+            offer(to, read_index(columns, k), line, conj_if(to->flags & PLAIT_CONJUGATED, values[k]));
+        for (int64_t r = 0; !only_transposes && r < side; r++)
+            for (int64_t k = first; k < end; k++)
+                for (int64_t c = 0; c < side; c++)
+                    take_stored(to, line * side + r, read_index(columns, k) * side + c,
+                                values[(k * side + (by_column ? c : r)) * side + (by_column ? r : c)]);
+    }
+}
+
+static void pack_view(const packing *job, range windows)
+{
+    const packed *p = job->layout;
+    const plait_storage *s = job->stored;
+    const sink to = {*p,
+                     job->far_cursors,
+                     job->cursors,
+                     job->flags,
+                     {p->windows[windows.begin].first_row, p->windows[windows.end].first_row}};
+    for (int64_t n = windows.begin; n < windows.end; n++)
+        open_window(p, n, job->cursors + p->windows[n].first_row);
+    for (int64_t i = to.rows.begin; (job->flags & PLAIT_UNIT) && i < min_of(to.rows.end, p->cols); i++)
+        offer(&to, i, i, ONE);
+    if (s->format != PLAIT_FORMAT_COO && s->entries > 0)
+        walk_compressed(&to, s);
+    for (int64_t k = 0; s->format == PLAIT_FORMAT_COO && k < s->entries; k++)
+        take_stored(&to, read_index(indices_in(s, s->row_indices), k),
+                    read_index(indices_in(s, s->col_indices), k), ((const scalar *)s->values)[k]);
+}
+
+static void pack(const packing *job, range windows)
+{
+    if (job->cursors)
+        pack_view(job, windows);
+    for (int64_t n = windows.begin; !job->cursors && n < windows.end; n++) {
+        if (job->stored->index_type == PLAIT_INT64)
+            pack_rows(job, n, true);
+        else
+            pack_rows(job, n, false);
+    }
+}
+
+KERNEL_TABLE(spmv_pack_kernels) = {pack};
