@@ -1,0 +1,130 @@
+/* y = alpha a x + beta y on a GPU: the choice of a method, and those that need no plan. */
+#include "gpu/spmv.h"
+
+#include "core/block_rows.h"
+
+_Static_assert(VIEW_TRANSPOSED == (int)PLAIT_TRANSPOSED && VIEW_LOWER == (int)PLAIT_LOWER &&
+                   VIEW_UPPER == (int)PLAIT_UPPER && VIEW_UNIT == (int)PLAIT_UNIT &&
+                   VIEW_SYMMETRIC == (int)PLAIT_SYMMETRIC && VIEW_HERMITIAN == (int)PLAIT_HERMITIAN,
+               "kernels read an operand's flags");
+
+enum {
+    /* No row of a matrix with so few entries can hold up a launch, so it needs no plan. */
+    FEW_ENTRIES = 1024,
+    /* Expected calls that repay a private copy. */
+    CALLS_FOR_COPY = 20
+};
+
+int sweep_options(plait_queue *q, const spmv_problem *p, const void *values, int64_t bytes)
+{
+    const uintptr_t addresses = (uintptr_t)values | (uintptr_t)p->x.data;
+    int options = (p->a.flags & PLAIT_CONJUGATED ? CONJUGATE_A : 0) | (p->x.conjugated ? CONJUGATE_X : 0) |
+                  (addresses & (size_of(p->a.type) - 1) ? 0 : ALIGNED);
+    if (bytes > gpu_facts_of(q)->cache_bytes / 4)
+        options |= (next_sweep(p->a.matrix) % 2 ? BACKWARDS : 0);
+    return options;
+}
+
+static plait_status multiply_by_lanes(plait_queue *q, const spmv_problem *p, const block_rows *a,
+                                      const char *why)
+{
+    const csr *g = &a->grid;
+    const int64_t mean = g->entries * a->block / g->rows, rows = p->a.rows;
+    const int64_t resident = resident_blocks(q, SPMV_THREADS) * SPMV_THREADS;
+    /* A lane gets several elements, unless that leaves the device idle. */
+    int shift = 0;
+    while (1 << shift < gpu_facts_of(q)->warp && mean > (rows << shift < resident / 2 ? 2 : 6) << shift)
+        shift++;
+    const int side = a->block == 1 || a->block == 3 ? (int)a->block : 0;
+    const int64_t bytes = value_count(&p->a.matrix->stored) * size_of(g->type);
+    chose(q, "lanes", why);
+    return gpu_launch(q, GPU_KERNEL("spmv_lanes", "multiply_rows", g->type, g->wide, side),
+                      BLOCKS(divide_up(rows << shift, SPMV_THREADS), SPMV_THREADS), rows, a->block,
+                      a->by_column, shift, g->offsets, g->columns, g->values, g->base, p->x.data, p->x.stride,
+                      p->y.data, p->y.stride, p->alpha, p->beta, sweep_options(q, p, g->values, bytes));
+}
+
+static plait_status multiply_by_walking(plait_queue *q, const spmv_problem *p)
+{
+    const plait_storage *s = &p->a.matrix->stored;
+    const gpu_facts *facts = gpu_facts_of(q);
+    const bool is_coo = s->format == PLAIT_FORMAT_COO;
+    const storage_shape shape = {is_coo       ? s->entries
+                                 : s->entries ? s->rows
+                                              : 0,
+                                 s->block,
+                                 s->base,
+                                 s->offset_type == PLAIT_INT64,
+                                 s->index_type == PLAIT_INT64,
+                                 (s->flags & PLAIT_BLOCKS_BY_COLUMN) != 0,
+                                 (int32_t)p->a.flags};
+    const void *ends = s->ends || !s->offsets ? s->ends : (const char *)s->offsets + size_of(s->offset_type);
+    const bool in_any_order =
+        !q->repeatable && (facts->has_atomics64 || real_type_of(p->a.type) == PLAIT_FLOAT);
+    const int64_t span = in_any_order ? 0 : round_up(divide_up(p->a.rows, facts->units), SPMV_THREADS);
+    const int64_t blocks = span ? divide_up(p->a.rows, span) : divide_up(shape.walks, SPMV_THREADS);
+    const int options = sweep_options(q, p, NULL, 0);
+    chose(q, "walk", "a graph is being captured, and the view was not analysed");
+    TRY(gpu_launch(q, GPU_KERNEL("spmv_walk", "start_sums", p->a.type, false),
+                   THREADS_FOR(p->a.rows, SPMV_THREADS), p->a.rows, p->a.flags & PLAIT_UNIT ? p->a.cols : 0,
+                   p->x.data, p->x.stride, p->y.data, p->y.stride, p->alpha, p->beta, options));
+    return gpu_launch(q, GPU_KERNEL("spmv_walk", "add_terms", p->a.type, false),
+                      BLOCKS_UP_TO(blocks, SPMV_THREADS), BY_VALUE(shape), span, s->offsets, ends,
+                      is_coo ? s->row_indices : NULL, s->col_indices, s->values, p->x.data, p->x.stride,
+                      p->y.data, p->y.stride, p->alpha, options);
+}
+
+static bool reads_in_place(operand a, block_rows *stored)
+{
+    return !shape_flags(a) && stored_blocks(a.matrix, stored);
+}
+
+static bool suits_lanes(const block_rows *a)
+{
+    return a->block > 1 || a->grid.entries <= FEW_ENTRIES;
+}
+
+plait_status gpu_spmv(plait_queue *q, const spmv_problem *p)
+{
+    const diagonals_plan *diagonals = find_diagonals(p->a);
+    if (diagonals && takes(q, "diagonals", true))
+        return multiply_diagonals(q, p, diagonals);
+    block_rows stored;
+    const bool in_place = reads_in_place(p->a, &stored);
+    if (in_place && takes(q, "lanes", suits_lanes(&stored)))
+        return multiply_by_lanes(q, p, &stored,
+                                 stored.block > 1 ? "BSR is read in place" : "the matrix is tiny");
+    const tiles_plan *tiles = find_tiles(p->a);
+    if (tiles)
+        return multiply_tiles(q, p, tiles);
+    const bool captured = is_capturing(q);
+    if (in_place && captured)
+        return multiply_by_lanes(q, p, &stored, "a graph is being captured, and the view was not analysed");
+    if (takes(q, "walk", false) || captured)
+        return multiply_by_walking(q, p);
+    /* A plan costs a wait, which a handle that is made for one call would never win back. */
+    if (next_sweep(p->a.matrix) > 0)
+        TRY(plan_tiles(q, p->a, TILES_BARE, &tiles));
+    return multiply_tiles(q, p, tiles);
+}
+
+static plait_status run_problem(plait_queue *q, const void *problem)
+{
+    return gpu_spmv(q, problem);
+}
+
+plait_status gpu_analyse_spmv(plait_queue *q, const analysis *request)
+{
+    const operand a = request->a;
+    const bool copies = request->calls >= CALLS_FOR_COPY;
+    const tiles_plan *tiles;
+    block_rows stored;
+    if (copies)
+        TRY(plan_diagonals(q, a));
+    if (!(find_diagonals(a) && takes(q, "diagonals", true)) &&
+        !(reads_in_place(a, &stored) && takes(q, "lanes", suits_lanes(&stored))))
+        TRY(plan_tiles(q, a, copies && !reads_in_place(a, &stored) ? TILES_COPIED : TILES_NARROW, &tiles));
+    const spmv_problem p = {
+        a, real_factor(1), real_factor(0), {NULL, a.cols, 1, false}, {NULL, a.rows, 1, false}};
+    return rehearse(q, run_problem, &p);
+}
