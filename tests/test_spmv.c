@@ -1,0 +1,189 @@
+/* plait_spmv against the oracle, for every storage, view, method and level of analysis. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "support/data.h"
+#include "support/multiplying.h"
+
+/* Counts cases, so that types, strides and the places of scalars take turns. */
+static int turn;
+
+/* An emulated GPU compiles slowly, so there each index width meets only two of the types. */
+static plait_type type_for(storing s, int n)
+{
+    const bool wide = s.wide_offsets || s.wide_indices;
+    if (is_emulated_gpu())
+        return wide ? PLAIT_COMPLEX_FLOAT : PLAIT_DOUBLE;
+    return all_types[n % 4];
+}
+
+static void multiply_and_compare(plait_sparse_view a, triplets viewed)
+{
+    static const layout layouts[] = {BY_COLUMNS, BY_COLUMNS, BY_STRIDES, BY_COLUMNS, BACKWARDS};
+    const plait_type type = viewed.type;
+    const int n = turn++;
+    const number alpha = n % 4 ? random_number(type) : 1, beta = n % 3 ? random_number(type) : 0;
+    const uint32_t x_flags = n % 7 == 3 ? PLAIT_CONJUGATED : 0;
+    const dense x = dense_random(type, viewed.cols, 1, layouts[n % 5]);
+    const dense y = beta == 0 ? dense_filled(type, viewed.rows, 1, layouts[n / 5 % 5], NAN)
+                              : dense_random(type, viewed.rows, 1, layouts[n / 5 % 5]);
+    assert_ok(plait_spmv(queue, scalar_at((plait_location)(n / 2 % 3), type, alpha), a,
+                         plait_view_as(x.view, x_flags), scalar_at((plait_location)(n / 3 % 3), type, beta),
+                         y.view));
+    assert_dense(y, expect_sparse_product(alpha, viewed, dense_viewed(x, x_flags), beta, y));
+}
+
+/* Every method at one level: a product, then new values, then another. */
+static void check_level(triplets t, storing s, uint32_t flags, analysis_level level)
+{
+    const int mark = fixture_mark();
+    const sparse a = sparse_store(t, s);
+    const triplets viewed = triplets_viewed(a.model, flags);
+    for (method_walk w = {0}; next_method(&w);) {
+        const int inner = fixture_mark();
+        assert_ok(plait_sparse_replace(queue, a.handle, a.storage));
+        prepare_spmv(sparse_view(a, flags), level);
+        multiply_and_compare(sparse_view(a, flags), viewed);
+        for (int64_t k = 0; k < a.model.count; k++)
+            a.model.at[k].value = -a.model.at[k].value;
+        sparse_upload(a);
+        if (level == WITH_VALUES)
+            assert_ok(plait_values_changed(queue, a.handle));
+        for (int64_t k = 0; k < viewed.count; k++)
+            if (!(flags & PLAIT_UNIT) || viewed.at[k].row != viewed.at[k].col)
+                viewed.at[k].value = -viewed.at[k].value;
+        multiply_and_compare(sparse_view(a, flags), viewed);
+        free_fixtures(inner);
+    }
+    free_fixtures(mark);
+}
+
+static void check_unanalysed_and_optimized(triplets t, storing s, uint32_t flags)
+{
+    check_level(t, s, flags, turn % 3 ? NO_ANALYSIS : STRUCTURE_ONLY);
+    check_level(t, s, flags, WITH_VALUES);
+}
+
+DEFINE_TEST(every_storage_and_view)
+{
+    for (int s = 0; s < COUNT(all_storings); s++)
+        for (int v = 0; v < COUNT(all_view_flags); v++) {
+            const int mark = fixture_mark(), n = s + v;
+            const uint32_t flags = all_view_flags[v];
+            const bool square = flags & (PLAIT_SYMMETRIC | PLAIT_HERMITIAN);
+            const int64_t rows = 6 * (4 + random_below(12)),
+                          cols = square ? rows : 6 * (4 + random_below(12));
+            const plait_type type = type_for(all_storings[s], n + v / 4);
+            const triplets t =
+                triplets_random(type, rows, cols, 7, (pattern_kind)((n + s / 4) % PATTERN_KINDS));
+            describe_case("%c, storing %d, view %d", type_letter(type), s, v);
+            check_unanalysed_and_optimized(n % 3 ? t : triplets_jumbled(t), all_storings[s], flags);
+            free_fixtures(mark);
+        }
+}
+
+DEFINE_TEST(every_pattern_at_a_threaded_size)
+{
+    static const int views[] = {0, 3, 5, 10, 12};
+    for (int kind = 0; kind < PATTERN_KINDS; kind++)
+        for (int v = 0; v < COUNT(views); v++) {
+            const int mark = fixture_mark();
+            const storing s = all_storings[(kind + v) % 2];
+            const plait_type type = type_for(s, kind + v / 2);
+            describe_case("%c, pattern %d, view %d", type_letter(type), kind, views[v]);
+            check_unanalysed_and_optimized(triplets_random(type, 1503, 1503, 9, (pattern_kind)kind), s,
+                                           all_view_flags[views[v]]);
+            free_fixtures(mark);
+        }
+}
+
+DEFINE_TEST(blocks_of_any_side)
+{
+    static const int64_t sides[] = {2, 3, 4, 5, 6, 7, 9, 17, 35};
+    for (int n = 0; n < 4 * COUNT(sides); n++) {
+        const int mark = fixture_mark();
+        const int64_t side = sides[n / 4], lines = n % 4 == 1 ? 8000 / side / side : 5;
+        const storing s = {PLAIT_FORMAT_BSR, n % 2, .block = side,
+                           .flags = n / 2 % 2 ? PLAIT_BLOCKS_BY_COLUMN : 0};
+        const triplets t = triplets_random(type_for(s, n + n / 4), lines * side, 3 * side, 1, SCATTERED);
+        describe_case("%c, side %" PRId64 ", case %d", type_letter(t.type), side, n);
+        check_level(t, s, n % 8 == 5 ? PLAIT_TRANSPOSED : 0, NO_ANALYSIS);
+        free_fixtures(mark);
+    }
+}
+
+/* Rows from..to with `length` entries each, spread over all the columns. */
+static void add_rows(triplets *t, int64_t from, int64_t to, int64_t length)
+{
+    for (int64_t i = from; i < to; i++)
+        for (int64_t k = 0; k < length; k++)
+            triplets_add(t, i, k * (t->cols / length) + random_below(t->cols / length),
+                         random_number(t->type));
+}
+
+DEFINE_TEST(long_rows_and_empty_rows)
+{
+    for (int n = 0; n < 4; n++) {
+        const int mark = fixture_mark();
+        const storing s = all_storings[n / 2];
+        triplets t = triplets_empty(type_for(s, n), n % 2 ? 9000 : 3, 21000);
+        add_rows(&t, 0, 1, n % 2 ? 2500 : 21000);
+        add_rows(&t, 1, 3, 5000);
+        if (n % 2) {
+            for (int64_t length = 1; length < 400; length += 1 + length / 8)
+                add_rows(&t, 5000 + length, 5001 + length, length);
+            add_rows(&t, 8999, 9000, 9000);
+        }
+        describe_case("case %d", n);
+        check_unanalysed_and_optimized(t, s, 0);
+        check_level(t, s, PLAIT_TRANSPOSED, WITH_VALUES);
+        free_fixtures(mark);
+    }
+}
+
+/* Columns that 16 bits cannot span: in all rows, or in a few entries beside a band. */
+DEFINE_TEST(far_columns)
+{
+    for (int n = 0; n < 4; n++) {
+        const int mark = fixture_mark();
+        const storing s = all_storings[n / 2];
+        const bool is_transposed = n == 1 || n == 2;
+        triplets t = triplets_empty(type_for(s, n), 1500, 140000);
+        add_rows(&t, 0, n % 2 ? 300 : t.rows, 6);
+        for (int64_t k = 0; n % 2 && k < 6 * t.rows; k++)
+            triplets_add(&t, k / 6, 70000 + k / 6 + (k % 6 ? random_below(300) : 0), random_number(t.type));
+        t = triplets_merged(is_transposed ? triplets_viewed(t, PLAIT_TRANSPOSED) : t);
+        describe_case("case %d", n);
+        check_level(t, s, is_transposed ? PLAIT_TRANSPOSED : 0, WITH_VALUES);
+        free_fixtures(mark);
+    }
+}
+
+DEFINE_TEST(real_matrices)
+{
+    const data_index index = read_index("matrices");
+    for (int file = 0; file < index.files; file++) {
+        if (atoi(index_cell(index, file, "entries")) > 50000)
+            continue;
+        const int mark = fixture_mark();
+        const sparse a = sparse_store(real_matrix(index, file), all_storings[0]);
+        for (uint32_t flags = 0; flags <= PLAIT_TRANSPOSED; flags++) {
+            const triplets viewed = triplets_viewed(a.model, flags);
+            assert_multiplies(sparse_view(a, flags), viewed);
+            prepare_spmv(sparse_view(a, flags), WITH_VALUES);
+            assert_multiplies(sparse_view(a, flags), viewed);
+        }
+        free_fixtures(mark);
+    }
+}
+
+int main(int argc, char **argv)
+{
+    const struct CMUnitTest tests[] = {TEST(every_storage_and_view),
+                                       TEST(every_pattern_at_a_threaded_size),
+                                       TEST(blocks_of_any_side),
+                                       TEST(long_rows_and_empty_rows),
+                                       TEST(far_columns),
+                                       TEST(real_matrices)};
+    return RUN_TESTS(tests, argc, argv);
+}
