@@ -13,7 +13,7 @@ endfunction()
 foreach(bits 32 64)
   add_entries(${bits} plain_entries.c INT_BITS=${bits})
   foreach(letter s d c z)
-    add_entries(${letter}${bits} typed_entries.c INT_BITS=${bits} LETTER=${letter})
+    add_entries(${letter}${bits} "typed_entries.c;dense_entries.c" INT_BITS=${bits} LETTER=${letter})
   endforeach()
 endforeach()
 

@@ -2,7 +2,7 @@
 foreach(variant d32 z64 s64 c32)
   string(SUBSTRING ${variant} 0 1 letter)
   string(SUBSTRING ${variant} 1 2 bits)
-  add_executable(mkl_${variant} main.c library.c apply.c algebra.c handles.c)
+  add_executable(mkl_${variant} main.c library.c apply.c algebra.c handles.c dense.c)
   target_compile_definitions(mkl_${variant} PRIVATE LETTER=${letter} INT_BITS=${bits} DROP_IN="$<TARGET_FILE:plait_mkl>")
   target_include_directories(mkl_${variant} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(mkl_${variant} PRIVATE test_support plait)

@@ -119,19 +119,22 @@ static sparse_status_t call(const trial *t, sparse_matrix_t a, sparse_matrix_t b
     }
 }
 
-/* Checks the values against the oracle. A sparse result's entries and base are returned. */
-static triplets run_trial(const trial *t, int *base)
+/* Checks the values against the oracle. A sparse result's entries and base are returned. MKL's sp2md declines
+ * many cases. */
+static triplets run_trial(const trial *t, bool may_decline, int *base)
 {
     sparse_matrix_t a = handle_on(t->a), b = handle_on(t->b), c = NULL;
     dense_upload(t->c);
-    assert_mkl(call(t, a, b, &c), SUCCESS);
+    const sparse_status_t status = call(t, a, b, &c);
+    if (!(may_decline && status == SPARSE_STATUS_NOT_SUPPORTED))
+        assert_mkl(status, SUCCESS);
     triplets result = {0};
     if (c) {
         result = exported(c, t->a.storage.format, base);
         assert_dense(dense_of(VALUE_TYPE, result.rows, result.cols, BY_ROWS, densified(result, 0).values),
                      expected_result(t));
         assert_mkl(MKL(destroy)(c), SUCCESS);
-    } else {
+    } else if (status == SPARSE_STATUS_SUCCESS) {
         assert_dense(t->c, expected_result(t));
     }
     assert_mkl(MKL(destroy)(a), SUCCESS);
@@ -146,7 +149,7 @@ void sums_and_products_match_the_oracle(void **state)
     for (int serial = 0; serial < TRIALS; serial++, free_fixtures(0)) {
         const trial t = draw_trial(serial);
         int base;
-        const triplets c = run_trial(&t, &base), sorted = triplets_merged(c);
+        const triplets c = run_trial(&t, false, &base), sorted = triplets_merged(c);
         assert_int_equal(c.count, sorted.count);
         for (int64_t k = 0; t.a.storage.format == PLAIT_FORMAT_CSR && k < c.count; k++)
             assert_int_equal(c.at[k].col, sorted.at[k].col);
@@ -158,17 +161,14 @@ void sums_and_products_agree_with_mkl(void **state)
     (void)state;
     for (int serial = 0; serial < TRIALS; serial++, free_fixtures(0)) {
         const trial t = draw_trial(serial);
-        /* MKL's sp2md takes only base 0 and row-major, and its transposed syrkd also writes the
-         * lower triangle. */
-        if ((t.kind == SP2MD &&
-             (t.a.storage.base || t.b.storage.base || t.order != SPARSE_LAYOUT_ROW_MAJOR)) ||
-            (t.kind == SYRKD && t.op_a != PLAIN))
+        /* MKL's transposed syrkd also writes the lower triangle. */
+        if (t.kind == SYRKD && t.op_a != PLAIN)
             continue;
         int their_base = 0, our_base = 0;
         use_real_mkl();
-        const triplets theirs = triplets_merged(run_trial(&t, &their_base));
+        const triplets theirs = triplets_merged(run_trial(&t, t.kind == SP2MD, &their_base));
         use_drop_in();
-        const triplets ours = triplets_merged(run_trial(&t, &our_base));
+        const triplets ours = triplets_merged(run_trial(&t, false, &our_base));
         if (ours.count != theirs.count || our_base != their_base)
             fail_test("%d entries with base %d, but MKL has %d with base %d", (int)ours.count, our_base,
                       (int)theirs.count, their_base);

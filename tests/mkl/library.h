@@ -52,7 +52,7 @@ static inline layout padded_as(sparse_layout_t order)
     return order == SPARSE_LAYOUT_ROW_MAJOR ? BY_PADDED_ROWS : BY_PADDED_COLUMNS;
 }
 
-/* The tests, in apply.c, algebra.c and handles.c. */
+/* The tests, in the other files here. */
 void products_and_solves_match_the_oracle(void **state);
 void products_and_solves_agree_with_mkl(void **state);
 void sums_and_products_match_the_oracle(void **state);
@@ -63,5 +63,7 @@ void changed_values_reach_an_optimized_handle(void **state);
 void bad_arguments_get_the_documented_statuses(void **state);
 void mkl_gives_the_same_statuses(void **state);
 void what_mkl_lets_pass_is_refused(void **state);
+void copies_and_batches_match_the_oracle(void **state);
+void mkl_copies_and_batches_alike(void **state);
 
 #endif

@@ -14,6 +14,8 @@ int main(int argc, char **argv)
         TEST(bad_arguments_get_the_documented_statuses),
         TEST(mkl_gives_the_same_statuses),
         TEST(what_mkl_lets_pass_is_refused),
+        TEST(copies_and_batches_match_the_oracle),
+        TEST(mkl_copies_and_batches_alike),
     };
     return RUN_TESTS(tests, argc, argv);
 }
