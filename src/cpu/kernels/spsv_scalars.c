@@ -44,7 +44,7 @@ ALWAYS_INLINE vec gather(const scalar *from, const int32_t *places, int count, i
     vec v = VEC_ZERO;
 #pragma GCC unroll 8
     for (int lane = 0; lane < lanes; lane++)
-        v = vec_load_lane(v, lane, from + places[lane]);
+        v = vec_blend(lane ? 1U << lane : ~0U, vec_load_repeated(from + places[lane]), v);
     if (__builtin_constant_p(count) && count == LANES)
         return v;
     return vec_select(LANE_NUMBERS < (real_bits)count * REALS_PER_SCALAR, v, VEC_ZERO);
