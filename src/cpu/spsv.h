@@ -114,7 +114,7 @@ typedef spsv_cell_kernels spsv_panel_kernels;
 
 typedef struct spsv_scalar_kernels {
     spsv_cell_kernels cells;
-    int lanes, ragged_width; /* A span fits a vector of `lanes`, all of which are loaded. */
+    int lanes; /* A span, or a ragged row, fits a vector of this many, all of which are loaded. */
     /* Copies the values of one window, and returns whether its pivots have safe reciprocals. */
     bool (*copy_values)(const scheduled_values *copy, const void *stored, const window *w);
 } spsv_scalar_kernels;

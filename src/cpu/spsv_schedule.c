@@ -87,7 +87,7 @@ static inline row_run run_at(const planner *p, const schedule *s, int64_t slot, 
 {
     const row_shape shape = p->shapes[s->slot_rows[slot]];
     row_run run = {shape.singles, shape.spans, 1, LONG_ROWS};
-    if (ragged && shape.spans == 0 && shape.singles <= (uint32_t)p->kernels->ragged_width) {
+    if (ragged && shape.spans == 0 && shape.singles <= (uint32_t)p->kernels->lanes) {
         run.singles = 0;
         run.kind = RAGGED_ROWS;
     } else if (is_chained(p, s, slot)) {

@@ -7,8 +7,6 @@
 #include "cpu/kernels/spmv_vec.h"
 #include "cpu/kernels/spsv_cursor.h"
 
-enum { RAGGED_LANES = LANES < 4 ? LANES : 4 };
-
 static void load(const cells *to, factor alpha, const plait_view *b, bool conjugate, range rows)
 {
     const bool flip = IS_COMPLEX && (conjugate != ((b->flags & PLAIT_CONJUGATED) != 0));
@@ -37,37 +35,34 @@ static void store(const plait_view *x, const cells *from, bool conjugate, range 
 
 /* ---- Substitution ---- */
 
-/* `count` scalars, of at most `lanes`, which is a constant. To spare a branch, the other lanes are loaded
- * too, from wherever later entries point, and dropped. */
-ALWAYS_INLINE vec gather(const scalar *from, const int32_t *places, int count, int lanes)
+/* `count` scalars. To spare a branch, the other lanes are loaded too, from wherever later entries point, and
+ * dropped. */
+ALWAYS_INLINE vec gather(const scalar *from, const int32_t *places, int count)
 {
-    vec v = VEC_ZERO;
-#pragma GCC unroll 8
-    for (int lane = 0; lane < lanes; lane++)
-        v = vec_blend(lane ? 1U << lane : ~0U, vec_load_repeated(from + places[lane]), v);
+    const vec v = vec_gather(from, places, sizeof *places);
     if (__builtin_constant_p(count) && count == LANES)
         return v;
     return vec_select(LANE_NUMBERS < (real_bits)count * REALS_PER_SCALAR, v, VEC_ZERO);
 }
 
-ALWAYS_INLINE vec values_ahead(const cursor *c, reading how, int count, int lanes)
+ALWAYS_INLINE vec values_ahead(const cursor *c, reading how, int count)
 {
-    return how == LIVE ? gather(c->values, c->sources, count, lanes) : vec_load_some(c->values, count);
+    return how == LIVE ? gather(c->values, c->sources, count) : vec_load_some(c->values, count);
 }
 
 /* Lanes past the span's width get terms that are dropped later. */
 ALWAYS_INLINE vec plus_span(cursor *c, reading how, vec sum)
 {
     ask_for_entries(c, how);
-    sum = vec_mul_add(values_ahead(c, how, LANES, LANES), vec_load(c->x + c->columns[0]), sum);
+    sum = vec_mul_add(values_ahead(c, how, LANES), vec_load(c->x + c->columns[0]), sum);
     pass_entries(c, how, c->span_width, 1);
     return sum;
 }
 
-ALWAYS_INLINE vec plus_singles(cursor *c, reading how, int count, int lanes, vec sum)
+ALWAYS_INLINE vec plus_singles(cursor *c, reading how, int count, vec sum)
 {
     ask_for_entries(c, how);
-    sum = vec_mul_add(values_ahead(c, how, count, lanes), gather(c->x, c->columns, count, lanes), sum);
+    sum = vec_mul_add(values_ahead(c, how, count), gather(c->x, c->columns, count), sum);
     pass_entries(c, how, count, count);
     return sum;
 }
@@ -115,7 +110,7 @@ ALWAYS_INLINE vec sum_spans(cursor *c, reading how, int spans)
 ALWAYS_INLINE void solve_ragged_rows(cursor *c, reading how, const int32_t *end)
 {
     do {
-        const vec sum = plus_singles(c, how, *c->widths++, RAGGED_LANES, VEC_ZERO);
+        const vec sum = plus_singles(c, how, *c->widths++, VEC_ZERO);
         scalar *cell = c->x + *c->row;
         finish_row(c, how, cell, sub(*cell, vec_sum(sum)));
     } while (c->row < end);
@@ -134,7 +129,7 @@ ALWAYS_INLINE void solve_long_rows(cursor *c, reading how, const int32_t *end, i
         if (spans || vectors) {
             vec terms = spans ? sum_spans(c, how, spans) : VEC_ZERO;
             for (uint32_t n = vectors; n > 0; n--)
-                terms = plus_singles(c, how, LANES, LANES, terms);
+                terms = plus_singles(c, how, LANES, terms);
             sum = sub(sum, vec_sum(terms));
         }
         for (int n = left; n > 0; n--)
@@ -223,4 +218,4 @@ static bool copy_values(const scheduled_values *copy, const void *stored, const 
     return safe;
 }
 
-KERNEL_TABLE(spsv_scalar_kernels) = {{load, store, solve_stage}, LANES, RAGGED_LANES, copy_values};
+KERNEL_TABLE(spsv_scalar_kernels) = {{load, store, solve_stage}, LANES, copy_values};
