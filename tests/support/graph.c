@@ -28,6 +28,23 @@ void *vendor_function(const char *cuda, const char *hip)
     return function;
 }
 
+/* CUDA's calls on graphs need a current context, and Plait leaves none behind. */
+static void enter_context(void)
+{
+    void *context = NULL;
+    if (!is_driven_by("cuda"))
+        return;
+    CALL_VENDOR("cuStreamGetCtx", "", (void *, void **), plait_queue_stream(queue), &context);
+    CALL_VENDOR("cuCtxPushCurrent_v2", "", (void *), context);
+}
+
+static void leave_context(void)
+{
+    void *context;
+    if (is_driven_by("cuda"))
+        CALL_VENDOR("cuCtxPopCurrent_v2", "", (void **), &context);
+}
+
 void begin_capture(void)
 {
     if (!has_graphs())
@@ -40,22 +57,28 @@ graph end_capture(void)
 {
     void *captured = NULL;
     graph g = {0};
+    enter_context();
     CALL_VENDOR("cuStreamEndCapture", "hipStreamEndCapture", (void *, void **), plait_queue_stream(queue),
                 &captured);
     CALL_VENDOR("cuGraphGetNodes", "hipGraphGetNodes", (void *, void **, size_t *), captured, NULL, &g.nodes);
     CALL_VENDOR("cuGraphInstantiateWithFlags", "hipGraphInstantiateWithFlags",
                 (void **, void *, unsigned long long), &g.executable, captured, 0);
     CALL_VENDOR("cuGraphDestroy", "hipGraphDestroy", (void *), captured);
+    leave_context();
     return g;
 }
 
 void replay(graph g)
 {
+    enter_context();
     CALL_VENDOR("cuGraphLaunch", "hipGraphLaunch", (void *, void *), g.executable, plait_queue_stream(queue));
+    leave_context();
     assert_ok(plait_wait(queue));
 }
 
 void destroy_graph(graph g)
 {
+    enter_context();
     CALL_VENDOR("cuGraphExecDestroy", "hipGraphExecDestroy", (void *), g.executable);
+    leave_context();
 }
