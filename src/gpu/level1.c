@@ -46,7 +46,7 @@ plait_status gpu_map(plait_queue *q, const map_problem *p)
     /* A rehearsal does not know the operands' alignment, so it goes through both. */
     if (head >= 0 || q->rehearsing) {
         chose(q, "packed", "unit strides, aligned alike");
-        const int64_t blocks = divide_up(p->y.length, LEVEL1_THREADS * MAP_PACKS * PACK_BYTES / size);
+        const int64_t blocks = divide_up(p->y.length, LEVEL1_THREADS * PACK_BYTES / size);
         TRY(gpu_launch(q, packed, BLOCKS_UP_TO(blocks, LEVEL1_THREADS), p->kind, p->alpha, p->beta,
                        p->x.conjugated, p->x.data, p->y.data, p->y.length, head));
         if (!q->rehearsing)

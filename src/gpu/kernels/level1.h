@@ -5,7 +5,6 @@
 enum {
     LEVEL1_THREADS = 256,
     /* Loads that a thread issues before it uses the first. With fewer, memory is not kept busy. */
-    MAP_PACKS = 2,
     MAP_ELEMENTS = 4,
     REDUCE_LOADS = 4,
     REDUCE_BLOCKS_PER_UNIT = 4,

@@ -53,29 +53,19 @@ void map_packed(int kind, FACTOR(alpha), FACTOR(beta), int conjugated, GLOBAL sc
                 int64_t n, int head)
 {
     const recipe r = recipe_of(kind, FACTOR_VALUE(alpha), FACTOR_VALUE(beta), conjugated);
-    const int64_t end = n - (int64_t)((uint64_t)(n - head) % PACK), tile = LEVEL1_THREADS * MAP_PACKS * PACK;
-    for (int64_t i = head + block_id() * tile + thread_id() * PACK; i < end; i += block_count() * tile) {
-        pack from[MAP_PACKS] = {0}, old[MAP_PACKS] = {0};
+    const int64_t end = n - (int64_t)((uint64_t)(n - head) % PACK);
+    for (int64_t i = head + global_id() * PACK; i < end; i += global_size() * PACK) {
+        pack from = {0}, old = {0}, result;
+        if (r.reads_x)
+            from = load_pack(x + i);
+        if (r.reads_y)
+            old = load_pack(y + i);
         UNROLL
-        for (int k = 0; k < MAP_PACKS; k++) {
-            const int64_t at = i + k * LEVEL1_THREADS * PACK;
-            if (at < end && r.reads_x)
-                from[k] = load_pack(x + at);
-            if (at < end && r.reads_y)
-                old[k] = load_pack(y + at);
-        }
-        UNROLL
-        for (int k = 0; k < MAP_PACKS; k++) {
-            const int64_t at = i + k * LEVEL1_THREADS * PACK;
-            pack result;
-            UNROLL
-            for (int e = 0; e < PACK; e++)
-                result.at[e] = result_of(r, from[k].at[e], old[k].at[e]);
-            if (at < end && r.kind == STEP_SWAP)
-                store_pack(x + at, old[k]);
-            if (at < end)
-                store_pack(y + at, result);
-        }
+        for (int e = 0; e < PACK; e++)
+            result.at[e] = result_of(r, from.at[e], old.at[e]);
+        if (r.kind == STEP_SWAP)
+            store_pack(x + i, old);
+        store_pack(y + i, result);
     }
     const int64_t loose = global_id() < head ? global_id() : end + global_id() - head;
     if (PACK > 1 && loose < n)
