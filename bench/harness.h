@@ -26,7 +26,7 @@ typedef struct options {
     int file_count;
     uint64_t seed;
     double budget; /* Seconds a turn; 0 is the device's default. */
-    bool json, file_values, brief, list, help;
+    bool json, drop_in, file_values, brief, list, help;
 } options;
 
 /* ---- Results ---- */
@@ -105,6 +105,7 @@ typedef struct turn {
     result *result; /* Null outside a turn. */
     int who;        /* A peer, or PEER_COUNT for Plait. */
     int pass, mark;
+    bool lacks_a_call; /* The drop-in does, so its turn is left out. */
     int analyses, analysis_mark;
     lap_phase phase;
     int64_t batch;
@@ -186,6 +187,8 @@ const char *peer_name(peer who);
 bool is_cpu_peer(peer who);
 bool peer_is_usable(harness *h, peer who);
 int peer_settings(peer who);
+/* Makes PEER call Plait's drop-in for MKL. */
+void enter_drop_in(harness *h);
 void enter_peer(harness *h, peer who, int setting);
 int64_t peer_allocated_bytes(harness *h);
 void close_peers(harness *h);

@@ -34,6 +34,7 @@ static library libraries[PEER_COUNT] = {
 
 /* Whose functions PEER calls. */
 static peer present;
+static void *drop_in;
 
 const char *peer_name(peer who)
 {
@@ -132,6 +133,7 @@ peer_function *find_peer_function(bench *b, const char *name)
     found = found ? found : dlsym(libraries[present].opened, plain);
     if (!found && present == CUSPARSE && libraries[CUBLAS].handle)
         found = dlsym(libraries[CUBLAS].opened, plain);
+    harness_of(b)->turn.lacks_a_call |= !found && libraries[present].opened == drop_in;
     if (!found)
         give_up(b, "%s has no %s", peer_name(present), plain);
     return found ? (peer_function *)found : (peer_function *)absent_function;
@@ -269,6 +271,15 @@ void *cublas_handle(bench *b)
     return l->handle;
 }
 
+void enter_drop_in(harness *h)
+{
+    drop_in = drop_in ? drop_in : dlopen("libplait_mkl.so.0", RTLD_LAZY | RTLD_LOCAL);
+    if (!drop_in)
+        abandon(&h->b, "%s", dlerror());
+    present = MKL;
+    libraries[MKL].opened = drop_in;
+}
+
 void enter_peer(harness *h, peer who, int setting)
 {
     cpu_set_t bound;
@@ -288,7 +299,7 @@ void enter_peer(harness *h, peer who, int setting)
 int64_t peer_allocated_bytes(harness *h)
 {
     int buffers;
-    return present == MKL ? PEER_AS(int64_t, &h->b, "MKL_Mem_Stat", &buffers) : 0;
+    return present == MKL && h->in_child ? PEER_AS(int64_t, &h->b, "MKL_Mem_Stat", &buffers) : 0;
 }
 
 void close_peers(harness *h)

@@ -26,6 +26,7 @@ void print_usage(void)
         "  --budget S       seconds of timing for each contestant in each row\n"
         "  --seed N         for matrices and values\n"
         "  --file-values    use a file's own values, not random ones, in products\n"
+        "  --drop-in        also run MKL's turns on libplait_mkl, as contestants of Plait's\n"
         "  --brief          leave out the line that lists every peer's time\n"
         "  --json           print JSON\n"
         "  --markdown FILE  also write the summary there");
@@ -147,15 +148,25 @@ static bool parse_option(options *o, int argc, char **argv, int *at)
         const char **text;
         bool (*parse)(options *, const char *);
     } table[] = {
-        {"--json", .flag = &o->json},         {"--brief", .flag = &o->brief},
-        {"--list", .flag = &o->list},         {"--file-values", .flag = &o->file_values},
-        {"--help", .flag = &o->help},         {"-h", .flag = &o->help},
-        {"--device", .text = &o->device},     {"--race", .text = &o->races},
-        {"--family", .text = &o->families},   {"--row", .text = &o->rows},
-        {"--markdown", .text = &o->markdown}, {"--size", .parse = parse_sizes},
-        {"--type", .parse = parse_types},     {"--index", .parse = parse_widths},
-        {"--peers", .parse = parse_peers},    {"--method", .parse = parse_method},
-        {"--budget", .parse = parse_budget},  {"--seed", .parse = parse_seed},
+        {"--json", .flag = &o->json},
+        {"--brief", .flag = &o->brief},
+        {"--drop-in", .flag = &o->drop_in},
+        {"--list", .flag = &o->list},
+        {"--file-values", .flag = &o->file_values},
+        {"--help", .flag = &o->help},
+        {"-h", .flag = &o->help},
+        {"--device", .text = &o->device},
+        {"--race", .text = &o->races},
+        {"--family", .text = &o->families},
+        {"--row", .text = &o->rows},
+        {"--markdown", .text = &o->markdown},
+        {"--size", .parse = parse_sizes},
+        {"--type", .parse = parse_types},
+        {"--index", .parse = parse_widths},
+        {"--peers", .parse = parse_peers},
+        {"--method", .parse = parse_method},
+        {"--budget", .parse = parse_budget},
+        {"--seed", .parse = parse_seed},
     };
     const char *word = argv[*at];
     const size_t length = strcspn(word, "=");

@@ -112,6 +112,8 @@ void end_turn(harness *h)
         plait_prefer_methods(h->b.q, NULL);
     }
     release_to(h, h->stack, t->mark);
+    if (t->lacks_a_call)
+        t->result->outcome = SKIPPED;
     h->row.turn_count -= t->result->outcome == SKIPPED;
     t->result = NULL;
 }
@@ -197,10 +199,21 @@ static bool fork_turn(harness *h)
 bool peer_turn(bench *b, peer who, const char *variant)
 {
     harness *h = harness_of(b);
-    if (next_pass(h, who, variant) > 0 || !h->row_wanted || !peer_is_usable(h, who))
+    const int pass = next_pass(h, who, variant), own_pass = who == MKL && b->on_cpu && h->options.drop_in;
+    if (pass > own_pass || !h->row_wanted)
+        return false;
+    if (pass < own_pass) {
+        result *r = begin_turn(h, who, variant, pass);
+        r->is_peer = false;
+        COPY_TEXT(r->library, "Plait");
+        COPY_TEXT(r->asked, "drop-in");
+        enter_drop_in(h);
+        return true;
+    }
+    if (!peer_is_usable(h, who))
         return false;
     for (int setting = 0; setting < peer_settings(who); setting++) {
-        begin_turn(h, who, variant, 0);
+        begin_turn(h, who, variant, pass);
         if (!is_cpu_peer(who) || fork_turn(h)) {
             enter_peer(h, who, setting);
             return true;
