@@ -1,5 +1,6 @@
 /* Dense products against the oracle, and the contract's edge cases. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "support/dense.h"
 
@@ -194,7 +195,7 @@ DEFINE_TEST(large_products_match_the_oracle)
 DEFINE_TEST(products_split_to_fit_the_workspace_limit)
 {
     if (is_cpu() || is_emulated_gpu())
-        return;
+        skip();
     assert_ok(plait_queue_set(queue, PLAIT_WORKSPACE_LIMIT, 30000));
     for (int turn = 0; turn < 2 * ROUTINES; turn++) {
         product p = random_product((routine)(turn % ROUTINES), all_types[turn / 3 % 4], 140, 150, 270);
@@ -385,5 +386,6 @@ int main(int argc, char **argv)
         TEST(the_same_call_gives_the_same_bits),
         TEST(bad_arguments_are_refused_by_name),
     };
+    setenv("OPENBLAS_NUM_THREADS", "1", 0); /* With more threads than the queue, it would not be offered. */
     return RUN_TESTS(tests, argc, argv);
 }

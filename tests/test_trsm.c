@@ -1,5 +1,6 @@
 /* Dense triangular solves and products, and row interchanges. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "support/dense.h"
 
@@ -54,19 +55,26 @@ static void check_triangle(plait_type type, int64_t n, int64_t sides, bool multi
     free_fixtures(0);
 }
 
-DEFINE_TEST(triangles_match_the_oracle)
+/* Kernels compile slowly on an emulated GPU, so there floats are solved and complex doubles multiplied. */
+static void check_triangles(bool multiply)
 {
-    static const int64_t shapes[][2] = {{0, 3},    {3, 0},   {1, 1},    {5, 3},   {7, 70},
-                                        {8, 2500}, {13, 1},  {16, 130}, {19, 11}, {32, 300},
-                                        {45, 35},  {129, 1}, {140, 40}, {270, 9}, {600, 2}};
+    static const int64_t shapes[][2] = {{0, 3},    {3, 0},    {1, 1},   {5, 3},    {7, 70},    {8, 2500},
+                                        {13, 1},   {16, 130}, {19, 11}, {32, 300}, {45, 35},   {129, 1},
+                                        {140, 40}, {270, 9},  {600, 2}, {400, 33}, {35, 1100}, {70, 600}};
     for (int t = 0; t < 4; t++)
-        for (int s = 0; s < COUNT(shapes); s++)
-            for (int turn = 0; turn < (shapes[s][0] < 20 && shapes[s][1] < 100 ? 8 : 2); turn++) {
-                /* Kernels compile slowly on an emulated GPU: float solves there, and complex double
-                 * multiplies. */
-                if (!is_emulated_gpu() || t == 3 * (turn % 2))
-                    check_triangle(all_types[t], shapes[s][0], shapes[s][1], turn % 2);
-            }
+        for (int s = 0; s < COUNT(shapes) && (!is_emulated_gpu() || t == 3 * multiply); s++)
+            for (int turn = 0; turn < (shapes[s][0] < 20 && shapes[s][1] < 100 ? 4 : 1); turn++)
+                check_triangle(all_types[t], shapes[s][0], shapes[s][1], multiply);
+}
+
+DEFINE_TEST(solves_match_the_oracle)
+{
+    check_triangles(false);
+}
+
+DEFINE_TEST(products_match_the_oracle)
+{
+    check_triangles(true);
 }
 
 /* Solves a 2 x 2 system, given by rows, as it is and as the last corner of a larger identity. */
@@ -260,7 +268,8 @@ DEFINE_TEST(bad_arguments_are_refused_by_name)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        TEST(triangles_match_the_oracle),
+        TEST(solves_match_the_oracle),
+        TEST(products_match_the_oracle),
         TEST(a_solve_ignores_the_other_triangle_and_a_unit_diagonal),
         TEST(division_is_scaled_and_reciprocals_are_safe),
         TEST(inf_and_nan_flow_only_to_rows_that_depend_on_them),
@@ -270,5 +279,6 @@ int main(int argc, char **argv)
         TEST(a_bad_pivot_writes_nothing_out_of_bounds),
         TEST(bad_arguments_are_refused_by_name),
     };
+    setenv("OPENBLAS_NUM_THREADS", "1", 0); /* With more threads than the queue, it would not be offered. */
     return RUN_TESTS(tests, argc, argv);
 }

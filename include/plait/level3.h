@@ -1,8 +1,9 @@
 /* Dense level 3, gemv and row interchanges. What BLAS passes as layouts, sides, triangles, operations and
  * diagonals is in the views here. Every matrix may have any strides, and every input may be conjugated.
  *
- * Large calls go to the best BLAS present: MKL, OpenBLAS or BLIS on the CPU, cuBLAS or rocBLAS on a GPU. None
- * is needed. PLAIT_BLAS may be "none", or name the CPU's: "mkl", "openblas", "blis", or the file of one. */
+ * Large calls go to a vendor's BLAS if there is one: cuBLAS or rocBLAS on a GPU, and on the CPU OpenBLAS,
+ * BLIS or an MKL that the program has loaded, where it knows the processor and uses the queue's number of
+ * threads. PLAIT_BLAS may be "none", or name the CPU's: "mkl", "openblas", "blis", or the file of one. */
 #ifndef PLAIT_LEVEL3_H
 #define PLAIT_LEVEL3_H
 

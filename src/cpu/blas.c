@@ -127,11 +127,11 @@ static bool find_routines(void *library, cblas *v)
 }
 
 /* Makes `file` the vendor and returns null, or says why not. */
-static const char *open_vendor(const char *file)
+static const char *open_vendor(const char *file, int mode)
 {
-    void *library = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
+    void *library = dlopen(file, RTLD_LAZY | RTLD_LOCAL | mode);
     if (!library)
-        return dlerror();
+        return mode == RTLD_NOLOAD ? "it is not loaded" : dlerror();
     cblas v = {0};
     const char *problem = NULL;
     if (!is_mkl(library, &v) && !is_openblas(library, &v) && !is_blis(library, &v))
@@ -147,15 +147,19 @@ static const char *open_vendor(const char *file)
     return problem;
 }
 
+/* MKL makes its own symbols global, so unless it is named it serves only a program that has it already. */
 static void find_vendor(void)
 {
     static const struct {
         const char *name, *file;
-    } known[] = {{"mkl", "libmkl_rt.so.2"}, {"openblas", "libopenblas.so.0"}, {"blis", "libblis.so.4"}};
+        int unasked; /* How to open it unless it is named. */
+    } known[] = {{"mkl", "libmkl_rt.so.2", RTLD_NOLOAD},
+                 {"openblas", "libopenblas.so.0", 0},
+                 {"blis", "libblis.so.4", 0}};
     const char *setting = blas_setting(), *file = setting;
     if (!*setting) {
         for (int i = 0; i < COUNT_OF(known) && (!vendor.name || vendor.outdated); i++)
-            open_vendor(known[i].file);
+            open_vendor(known[i].file, known[i].unasked);
         return;
     }
     if (strcmp(setting, "none") == 0)
@@ -163,7 +167,7 @@ static void find_vendor(void)
     for (int i = 0; i < COUNT_OF(known); i++)
         if (strcmp(setting, known[i].name) == 0)
             file = known[i].file;
-    const char *problem = open_vendor(file);
+    const char *problem = open_vendor(file, 0);
     if (problem)
         snprintf(vendor.problem, sizeof vendor.problem, "PLAIT_BLAS is \"%s\", but %s", setting, problem);
     vendor.outdated = false; /* Whoever names a library wants it. */

@@ -1,6 +1,7 @@
 /* The dense product on the CPU, blocked for the caches after Goto: a panel of b stays in L1 while a block of
- * a streams from L2. Threads claim blocks of c by ticket. */
+ * a streams from L2. Threads own blocks of c. */
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "cpu/blas.h"
@@ -15,9 +16,10 @@ enum {
     DEPTH_BYTES = 3072,       /* Of one column of b's panel, six of which fill half of a small L1. */
     PACKED_B_BYTES = 8 << 20, /* What threads share in L3. */
     THREAD_WORK = 1 << 17,    /* Multiply-adds that repay a thread. */
+    HEAVY_BLOCK = 1 << 22,    /* And those beside which moving a block between caches is nothing. */
     SMALL_BYTES = 96 << 10,   /* An operand that spans no more is read as fast in place as packed. */
     FEW_STREAMS = 32,         /* Columns that the hardware can prefetch at once. */
-    VENDOR_SIDE = 192         /* Below it in any dimension, vendors lose to their own packing and threads. */
+    VENDOR_SIDE = 192         /* Below it in any dimension, packing and threads cost a vendor dear. */
 };
 
 const gemm_kernels *gemm_kernels_for(const plait_queue *q, plait_type type)
@@ -130,40 +132,71 @@ static range row_block(const gemm_job *job, int64_t block)
     return share_in_units((range){0, job->p->c.rows}, job->kernels->tile_rows, block, job->row_blocks);
 }
 
+static void multiply_turn(const gemm_job *job, int64_t turn, int thread)
+{
+    const gemm_problem *p = job->p;
+    const gemm_target whole = {p->alpha, job->depth.begin == 0 ? p->beta : real_factor(1), p->c, 0};
+    const int64_t col = turn / job->row_blocks, row = turn % job->row_blocks;
+    const range rows =
+        row_block(job, p->c.flags & PLAIT_LOWER ? job->row_blocks - 1 - row : row); /* Long ones first. */
+    multiply_block(job, &whole, rows,
+                   share_in_units(job->cols, job->kernels->tile_cols, col, job->col_blocks), job->depth,
+                   thread);
+}
+
+/* Tickets even out a triangle and busy cores. Fixed shares keep light blocks in the cache where they were. */
 static void multiply_blocks(void *context, int part, int parts)
 {
     gemm_job *job = context;
-    const gemm_problem *p = job->p;
-    const gemm_target whole = {p->alpha, job->depth.begin == 0 ? p->beta : real_factor(1), p->c, 0};
     const int64_t blocks = job->row_blocks * job->col_blocks;
-    for (int64_t turn = part; turn < blocks;
-         turn = parts == 1 ? turn + 1 : parts + atomic_fetch_add(&job->ticket, 1)) {
-        const int64_t block = p->c.flags & PLAIT_LOWER ? blocks - 1 - turn : turn; /* Long rows first. */
-        const range cols =
-            share_in_units(job->cols, job->kernels->tile_cols, block % job->col_blocks, job->col_blocks);
-        multiply_block(job, &whole, row_block(job, block / job->col_blocks), cols, job->depth, part);
+    if (parts > 1 && (is_triangle(&job->p->c) || gemm_work(job->p) / blocks > HEAVY_BLOCK)) {
+        for (int64_t turn = part; turn < blocks; turn = parts + atomic_fetch_add(&job->ticket, 1))
+            multiply_turn(job, turn, part);
+        return;
     }
+    const range share = share_of(blocks, part, parts);
+    for (int64_t turn = share.begin; turn < share.end; turn++)
+        multiply_turn(job, turn, part);
+}
+
+/* Where a is used only once or twice, a few of its long columns at a time are streamed in place. */
+static bool streams_a(const gemm_problem *p, const gemm_kernels *kernels)
+{
+    enum { LONG_BYTES = 1536 };
+    return p->c.cols <= 2 * kernels->tile_cols && p->a.row_stride == 1 && !is_mirrored(&p->a) &&
+           p->a.rows * size_of(p->a.type) >= LONG_BYTES;
+}
+
+static int64_t block_depth_of(const gemm_problem *p, const gemm_kernels *kernels)
+{
+    const int64_t depth = p->a.cols;
+    const int64_t most = streams_a(p, kernels) ? FEW_STREAMS : DEPTH_BYTES / size_of(p->c.type);
+    return depth <= most ? depth : round_up(divide_up(depth, divide_up(depth, most)), 8);
 }
 
 /* Cuts c into blocks: enough for a's to fit L2, and a number that the threads can share evenly. */
 static plait_status start_job(plait_queue *q, const gemm_problem *p, int threads, bool share_c, gemm_job *job)
 {
+    enum { MOST_TILES = 16 };
     const gemm_kernels *kernels = gemm_kernels_for(q, p->c.type);
-    const int64_t size = size_of(p->c.type), depth = p->a.cols,
-                  tiles = divide_up(p->c.rows, kernels->tile_rows);
-    const int64_t most = DEPTH_BYTES / size_of(real_type_of(p->c.type)) / (is_complex(p->c.type) ? 2 : 1);
-    *job = (gemm_job){
-        .p = p, .kernels = kernels, .size = size, .packers = gemm_packers_for(q, p->c.type), .col_blocks = 1};
-    job->block_depth = depth <= most ? depth : round_up(divide_up(depth, divide_up(depth, most)), 8);
-    job->cols = (range){0, p->c.cols};
-    job->depth = (range){0, depth};
+    const int64_t size = size_of(p->c.type), tiles = divide_up(p->c.rows, kernels->tile_rows);
+    *job = (gemm_job){.p = p,
+                      .kernels = kernels,
+                      .packers = gemm_packers_for(q, p->c.type),
+                      .size = size,
+                      .block_depth = block_depth_of(p, kernels),
+                      .col_blocks = 1,
+                      .cols = {0, p->c.cols},
+                      .depth = {0, p->a.cols}};
     const int64_t panel_bytes = kernels->tile_rows * job->block_depth * size;
-    /* A shallow block is kept short too, so that the few columns of c in work stay in L1. */
-    const int64_t block_tiles = min_of(max_of(block_bytes() / panel_bytes, 1), 16);
-    job->row_blocks = divide_up(tiles, block_tiles);
+    job->row_blocks =
+        tiles <= 1 ? 1 : divide_up(tiles, min_of(max_of(block_bytes() / panel_bytes, 1), MOST_TILES));
     if (threads > 1 && share_c) {
         const int64_t even = round_up(job->row_blocks, is_triangle(&p->c) ? 2 * threads : threads);
-        if (tiles >= 2 * even || (tiles >= even && p->c.rows >= p->c.cols))
+        /* A shallow product is bound by c, whose whole columns threads should not share. */
+        if (p->a.cols <= FEW_STREAMS && !is_triangle(&p->c) && p->c.cols >= FEW_STREAMS * threads)
+            job->col_blocks = threads;
+        else if (tiles >= 2 * even || (tiles >= even && p->c.rows >= p->c.cols))
             job->row_blocks = even;
         else
             job->col_blocks = min_of(divide_up(4 * threads, job->row_blocks), threads);
@@ -219,6 +252,7 @@ static void multiply_slice(void *context, int part, int parts)
     gemm_target partial = {.alpha = real_factor(1)};
     partial.c = plait_matrix(job->partials + part * c->rows * c->cols * job->size, c->type, c->rows, c->cols,
                              1, c->rows);
+    partial.c.flags = c->flags & PLAIT_DIAGONAL;
     const range depth = share_of(job->depth.end, part, parts);
     for (int64_t block = 0; block < job->row_blocks; block++)
         multiply_block(job, &partial, row_block(job, block), job->cols, depth, part);
@@ -231,6 +265,8 @@ static plait_status gemm_deep(plait_queue *q, const gemm_problem *p, int threads
     threads = (int)min_of(threads, p->a.cols);
     TRY(start_job(q, p, threads, false, &job));
     TRY(scratch(q, &job.partials, threads * p->c.rows * p->c.cols, job.size));
+    if (is_triangle(&p->c))
+        memset(job.partials, 0, (size_t)(threads * p->c.rows * p->c.cols * job.size));
     run_parts(threads, multiply_slice, &job);
     job.kernels->combine(&(gemm_target){p->alpha, p->beta, p->c, 0}, job.partials, threads);
     return PLAIT_OK;
@@ -255,13 +291,15 @@ static bool streams_in_place(const plait_view *b)
 
 static plait_status own_gemm(plait_queue *q, const gemm_problem *p)
 {
-    enum { SMALL_SIDE = 64, DEEP_SIDE = 256 };
-    const int64_t m = p->c.rows, n = p->c.cols, k = p->a.cols;
+    enum { SMALL_SIDE = 64, DEEP_ELEMENTS = 1 << 16 };
+    const int64_t m = p->c.rows, n = p->c.cols, k = p->a.cols, longer = max_of(m, n);
     const int threads = threads_for(q, gemm_work(p), THREAD_WORK);
-    const int64_t longer = max_of(m, n);
     const bool streams = streams_in_place(&p->b);
-    if (!is_mirrored(&p->b) && longer <= DEEP_SIDE &&
-        takes(q, "deep", threads > 1 && streams && longer <= SMALL_SIDE * threads && k >= 16 * longer)) {
+    /* Streaming rewrites c so often that threads would fight over the lines where their rows meet. */
+    const bool deep = streams_a(p, gemm_kernels_for(q, p->c.type))
+                          ? k >= 4 * FEW_STREAMS * threads
+                          : longer <= SMALL_SIDE * threads && k >= 16 * longer;
+    if (!is_mirrored(&p->b) && m * n <= DEEP_ELEMENTS && takes(q, "deep", threads > 1 && streams && deep)) {
         chose(q, "deep", "c is small and the factors are long");
         return gemm_deep(q, p, threads);
     }
@@ -287,6 +325,7 @@ plait_status cpu_gemm(plait_queue *q, const gemm_problem *p)
     if ((large || q->preferred) && gemm_as_blas(p, &call))
         TRY(takes_cblas(q, &call, large, &taken));
     if (taken) {
+        TRY(clean_diagonal(q, p));
         run_cblas(q, &call);
         return PLAIT_OK;
     }

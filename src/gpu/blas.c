@@ -11,24 +11,12 @@
 #include "gpu/gpu.h"
 #include "gpu/runtime/loader.h"
 
-typedef union blas_function {
-    int (*gemm)(void *, BLAS_GEMM_PARAMETERS(void, int));
-    int (*spaced_gemm)(void *, BLAS_SPACED_GEMM_PARAMETERS(void, int, int64_t));
-    int (*listed_gemm)(void *, BLAS_LISTED_GEMM_PARAMETERS(void, int));
-    int (*symm)(void *, BLAS_SYMM_PARAMETERS(void, void, int, int));
-    int (*syrk)(void *, BLAS_SYRK_PARAMETERS(void, void, int, int));
-    int (*gemv)(void *, BLAS_GEMV_PARAMETERS(void, int));
-} blas_function;
-
 typedef struct blas_library {
     const blas_vendor *vendor;
     const char *homes[5];
     int candidate; /* Which of the vendor's files is in use, or next to be tried. */
     bool bound, works;
-    blas_create *create;
-    blas_destroy *destroy;
-    blas_set_stream *set_stream;
-    blas_set_mode *set_atomics;
+    blas_services services;
     blas_function routines[BLAS_ROUTINES][4], batched[2][4];
 } blas_library;
 
@@ -46,14 +34,14 @@ static blas_library libraries[] = {
 static plait_status bind_library(blas_library *l)
 {
     const blas_vendor *v = l->vendor;
-    const symbol common[] = {{v->create, offsetof(blas_library, create)},
-                             {v->destroy, offsetof(blas_library, destroy)},
-                             {v->set_stream, offsetof(blas_library, set_stream)},
-                             {v->set_atomics, offsetof(blas_library, set_atomics)},
+    const symbol common[] = {{v->create, offsetof(blas_services, create)},
+                             {v->destroy, offsetof(blas_services, destroy)},
+                             {v->set_stream, offsetof(blas_services, set_stream)},
+                             {v->set_atomics, offsetof(blas_services, set_atomics)},
                              {0}};
     void *file;
     TRY(open_library((const char *const[]){v->files[l->candidate], NULL}, l->homes, &file));
-    TRY(bind_symbols(file, common, l));
+    TRY(bind_symbols(file, common, &l->services));
     for (blas_routine routine = 0; routine < BLAS_ROUTINES; routine++)
         for (int t = 0; t < 4; t++) {
             const char *base = blas_name(routine, PLAIT_FLOAT + t);
@@ -75,7 +63,7 @@ static bool create_handle(blas_library *l, void **handle)
 {
     for (; l->candidate < COUNT_OF(l->vendor->files) && l->vendor->files[l->candidate]; l->candidate++) {
         l->bound = l->bound || bind_library(l) == PLAIT_OK;
-        const int error = l->bound ? l->create(handle) : -1;
+        const int error = l->bound ? l->services.create(handle) : -1;
         l->works = l->works || error == 0;
         if (l->works || error == l->vendor->no_memory)
             return error == 0;
@@ -87,7 +75,7 @@ static bool create_handle(blas_library *l, void **handle)
 static void close_handle(plait_queue *q)
 {
     blas_handle *h = q->blas;
-    h->library->destroy(h->native);
+    h->library->services.destroy(h->native);
     free(h);
     q->blas = NULL;
 }
@@ -113,7 +101,7 @@ bool has_gpu_blas(plait_queue *q)
     h->library = l;
     q->blas = h;
     q->close_blas = close_handle;
-    if (l->set_atomics(h->native, l->vendor->no_atomics) != 0)
+    if (l->services.set_atomics(h->native, l->vendor->no_atomics) != 0)
         close_handle(q);
     return q->blas != NULL;
 }
@@ -166,7 +154,7 @@ plait_status run_gpu_blas(plait_queue *q, const blas_call *call)
 {
     blas_handle *h = q->blas;
     const blas_vendor *v = h->library->vendor;
-    int error = h->stream == q->stream ? 0 : h->library->set_stream(h->native, q->stream);
+    int error = h->stream == q->stream ? 0 : h->library->services.set_stream(h->native, q->stream);
     if (error == 0) {
         h->stream = q->stream;
         error = q->rehearsing ? 0 : call_routine(h, call);

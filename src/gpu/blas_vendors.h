@@ -2,37 +2,53 @@
 #ifndef GPU_BLAS_VENDORS_H
 #define GPU_BLAS_VENDORS_H
 
-#include <stdbool.h>
+#include <stdint.h>
 
-/* Every function returns a status, which is 0 for success. The first parameter is a handle. */
-typedef int blas_create(void **);
-typedef int blas_destroy(void *);
-typedef int blas_set_stream(void *, void *);
-typedef int blas_set_mode(void *, int);
+/* Every function takes a handle first, and returns a status that is 0 for success. Options come before sizes,
+ * and each matrix or vector is followed by its leading dimension or increment. */
+typedef struct blas_services {
+    int (*create)(void **);
+    int (*destroy)(void *);
+    int (*set_stream)(void *, void *);
+    int (*set_atomics)(void *, int);
+} blas_services;
 
-/* Parameters after the handle, for elements T, factors A and B, and options of types X and Y. */
-#define BLAS_GEMM_PARAMETERS(T, X) \
-    X, X, int, int, int, const T *, const T *, int, const T *, int, const T *, T *, int
-#define BLAS_SPACED_GEMM_PARAMETERS(T, X, Stride)                                                        \
-    X, X, int, int, int, const T *, const T *, int, Stride, const T *, int, Stride, const T *, T *, int, \
-        Stride, int
-#define BLAS_LISTED_GEMM_PARAMETERS(T, X)                                                                \
-    X, X, int, int, int, const T *, const T *const *, int, const T *const *, int, const T *, T *const *, \
-        int, int
-#define BLAS_SYMM_PARAMETERS(T, B, X, Y) /* Also of hemm, syr2k and her2k. */ \
-    X, Y, int, int, const T *, const T *, int, const T *, int, const B *, T *, int
-#define BLAS_SYRK_PARAMETERS(T, A, X, Y) X, Y, int, int, const A *, const T *, int, const A *, T *, int
-#define BLAS_GEMV_PARAMETERS(T, X) X, int, int, const T *, const T *, int, const T *, int, const T *, T *, int
+typedef union blas_function {
+    int (*gemm)(void *, int, int, int, int, int, const void *, const void *, int, const void *, int,
+                const void *, void *, int);
+    int (*spaced_gemm)(void *, int, int, int, int, int, const void *, const void *, int, int64_t,
+                       const void *, int, int64_t, const void *, void *, int, int64_t, int);
+    int (*listed_gemm)(void *, int, int, int, int, int, const void *, const void *const *, int,
+                       const void *const *, int, const void *, void *const *, int, int);
+    /* Also hemm, syr2k and her2k. */
+    int (*symm)(void *, int, int, int, int, const void *, const void *, int, const void *, int, const void *,
+                void *, int);
+    int (*syrk)(void *, int, int, int, int, const void *, const void *, int, const void *, void *, int);
+    int (*gemv)(void *, int, int, int, const void *, const void *, int, const void *, int, const void *,
+                void *, int);
+} blas_function;
 
 typedef struct blas_vendor {
     const char *name;
     const char *files[4]; /* Newest first. */
-    const char *prefix, *letters,
-        *suffix;            /* A routine is the prefix, a type's letter, its name and the suffix. */
+    /* A routine is the prefix, a type's letter, its name and the suffix. */
+    const char *prefix, *letters, *suffix;
     const char *batched[2]; /* What follows "gemm" for spaced and for listed members. */
     const char *create, *destroy, *set_stream, *set_atomics;
     int plain, transpose, adjoint, lower, upper, left, right, no_atomics, no_memory;
 } blas_vendor;
+
+enum {
+    CU_BLAS_PLAIN = 0,
+    CU_BLAS_TRANSPOSE = 1,
+    CU_BLAS_ADJOINT = 2,
+    CU_BLAS_LOWER = 0,
+    CU_BLAS_UPPER = 1,
+    CU_BLAS_LEFT = 0,
+    CU_BLAS_RIGHT = 1,
+    CU_BLAS_NO_ATOMICS = 0,
+    CU_BLAS_NO_MEMORY = 3
+};
 
 static const blas_vendor cublas_vendor = {
     .name = "cuBLAS",
@@ -45,15 +61,15 @@ static const blas_vendor cublas_vendor = {
     .destroy = "cublasDestroy_v2",
     .set_stream = "cublasSetStream_v2",
     .set_atomics = "cublasSetAtomicsMode",
-    .plain = 0,
-    .transpose = 1,
-    .adjoint = 2,
-    .lower = 0,
-    .upper = 1,
-    .left = 0,
-    .right = 1,
-    .no_atomics = 0,
-    .no_memory = 3,
+    .plain = CU_BLAS_PLAIN,
+    .transpose = CU_BLAS_TRANSPOSE,
+    .adjoint = CU_BLAS_ADJOINT,
+    .lower = CU_BLAS_LOWER,
+    .upper = CU_BLAS_UPPER,
+    .left = CU_BLAS_LEFT,
+    .right = CU_BLAS_RIGHT,
+    .no_atomics = CU_BLAS_NO_ATOMICS,
+    .no_memory = CU_BLAS_NO_MEMORY,
 };
 
 static const blas_vendor rocblas_vendor = {

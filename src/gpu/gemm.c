@@ -173,10 +173,13 @@ static bool can_stage(const gemm_problem *p)
     return !mirrored || mirrored->rows <= INT32_MAX;
 }
 
-/* Vendors' syrk does not cut the depth, so a small triangle leaves most of the device idle. */
-static bool is_deep_triangle(const gemm_problem *p)
+/* Where the vendor's own routine is behind its gemm. Its syrk does not cut the depth, so a small triangle
+ * leaves most of the device idle, and its symm is slower than writing out the mirror image. */
+static bool gains_from_staging(const gemm_problem *p)
 {
-    return is_triangle(&p->c) && p->c.rows <= STAGED_TRIANGLE;
+    if (is_triangle(&p->c))
+        return p->c.rows <= STAGED_TRIANGLE / 2 && p->a.cols >= 6 * p->c.rows && p->a.cols >= 512;
+    return (is_mirrored(&p->a) || is_mirrored(&p->b)) && min_of(p->c.rows, p->c.cols) >= 1024;
 }
 
 static plait_status choose_gemm(plait_queue *q, const gemm_problem *p)
@@ -186,8 +189,10 @@ static plait_status choose_gemm(plait_queue *q, const gemm_problem *p)
     const bool vendor = (!own || q->preferred) && has_gpu_blas(q);
     blas_call call;
     if (vendor && gemm_as_blas(p, &call) && suits_gpu_blas(&call) &&
-        takes(q, "vendor", !is_deep_triangle(p) && !is_mirrored(&p->a) && !is_mirrored(&p->b)))
+        takes(q, "vendor", !gains_from_staging(p))) {
+        TRY(clean_diagonal(q, p));
         return run_gpu_blas(q, &call);
+    }
     if (p->plus_mirror)
         return gemm_twice(q, p);
     if (vendor && can_stage(p) && takes(q, "staged", true)) {

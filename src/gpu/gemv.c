@@ -14,7 +14,7 @@ static plait_status own_gemv(plait_queue *q, const gemm_problem *p)
     const int64_t rows = p->a.rows, cols = p->a.cols, resident = resident_blocks(q, THREADS);
     const int line = LINE_BYTES / (int)size_of(p->a.type);
     const bool by_rows = cols > 1 && (rows == 1 || llabs(p->a.col_stride) < llabs(p->a.row_stride));
-    const int64_t filling = min_of(resident * THREADS / rows, cols / LEAST_TERMS);
+    const int64_t filling = min_of(resident * THREADS / 2 / rows, cols / LEAST_TERMS);
     const int sharers = by_rows
                             ? power_reaching(max_of(filling, min_of(divide_up(cols, 4), 2 * line)), THREADS)
                             : power_reaching(filling, THREADS / power_reaching(rows, line));
@@ -36,7 +36,7 @@ static plait_status own_gemv(plait_queue *q, const gemm_problem *p)
 
 plait_status gpu_gemv(plait_queue *q, const gemm_problem *p)
 {
-    const bool large = min_of(p->a.rows, p->a.cols) >= 2048;
+    const bool large = min_of(p->a.rows, p->a.cols) >= 768;
     blas_call call;
     if ((large || q->preferred) && gemv_as_blas(p, &call) && suits_gpu_blas(&call) && has_gpu_blas(q) &&
         takes(q, "vendor_gemv", large))

@@ -2,9 +2,16 @@
  * for these values, and halving on top of the vendor's gemm is faster anyway. */
 #include "ops/trsm.h"
 
+#include "gpu/kernels/trsm_shape.h"
 #include "gpu/level3.h"
+#include "gpu/levels.h"
 
-enum { NARROW_THREADS = 64, PANEL_ROWS = 256 };
+enum {
+    NARROW_THREADS = 64,
+    THREADS = 256,
+    ROOMY_BYTES = 48 << 10, /* The shared memory that a chain needs, and a panel of THREADS rows. */
+    CHAIN_COLS = 8          /* Each right side of a chain reads the triangle anew. */
+};
 
 /* The most rows that a thread can hold in registers. */
 static int narrow_limit(plait_type type)
@@ -16,10 +23,8 @@ static plait_status narrow_leaf(plait_queue *q, const trsm_problem *p)
 {
     const dense_layout a = layout_of(&p->a), b = layout_of(&p->b);
     const int size = (int)max_of(power_reaching(p->a.rows, 32), 8);
-    const int64_t blocks =
-        min_of(divide_up(p->b.cols, NARROW_THREADS), 8 * resident_blocks(q, NARROW_THREADS));
     return gpu_launch(q, GPU_KERNEL("trsm_narrow", "apply_narrow", p->b.type, false, p->multiply, size),
-                      BLOCKS_UP_TO(blocks, NARROW_THREADS), p->a.rows, p->b.cols, p->alpha, p->a.data,
+                      THREADS_FOR(p->b.cols, NARROW_THREADS), p->a.rows, p->b.cols, p->alpha, p->a.data,
                       BY_VALUE(a), p->b.data, BY_VALUE(b), llabs(b.down) < llabs(b.across));
 }
 
@@ -28,12 +33,27 @@ static plait_status panel_leaf(plait_queue *q, const trsm_problem *p)
 {
     const dense_layout a = layout_of(&p->a), b = layout_of(&p->b);
     const int64_t units = gpu_facts_of(q)->units;
-    const int cols = p->b.cols <= 2 * units                                        ? 2
-                     : p->b.cols <= 8 * units || p->b.type == PLAIT_COMPLEX_DOUBLE ? 8
-                                                                                   : 16;
-    return gpu_launch(q, GPU_KERNEL("trsm_panel", "apply_panel", p->b.type, false, p->multiply, cols),
-                      BLOCKS_UP_TO(divide_up(p->b.cols, cols), (int)round_up(p->a.rows, 64)), p->a.rows,
-                      p->b.cols, p->alpha, p->a.data, BY_VALUE(a), p->b.data, BY_VALUE(b));
+    const int step = PANEL_STEP(p->b.type == PLAIT_COMPLEX_DOUBLE), threads = (int)round_up(p->a.rows, 64);
+    const int cols = p->b.cols <= 4 * units ? 4 : p->b.cols <= 8 * units ? 8 : step;
+    gpu_grid grid =
+        BLOCKS_UP_TO(min_of(divide_up(p->b.cols, cols), 4 * resident_blocks(q, threads)), threads);
+    grid.shared_bytes = threads * (step + 1) * (int)size_of(p->b.type);
+    return gpu_launch(q, GPU_KERNEL("trsm_panel", "apply_panel", p->b.type, false, p->multiply, cols), grid,
+                      p->a.rows, p->b.cols, p->alpha, p->a.data, BY_VALUE(a), p->b.data, BY_VALUE(b));
+}
+
+static plait_status trsm_chain(plait_queue *q, const trsm_problem *p)
+{
+    const dense_layout a = layout_of(&p->a), b = layout_of(&p->b);
+    const int rows = CHAIN_ROWS(gpu_facts_of(q)->warp), threads = warpwise_threads(q, THREADS);
+    const int64_t links = divide_up(p->a.rows, rows) * p->b.cols, bytes = links * rows * size_of(p->b.type);
+    const int64_t blocks = gpu_facts_of(q)->blocks_can_wait ? min_of(links, 2 * gpu_facts_of(q)->units) : 1;
+    void *solutions;
+    TRY(scratch(q, &solutions, bytes, 1));
+    TRY(set_bytes(q, solutions, 0xff, bytes));
+    return gpu_launch(q, GPU_KERNEL("trsm_chain", "solve_chain", p->b.type, false), BLOCKS(blocks, threads),
+                      p->a.rows, p->b.cols, p->alpha, p->a.data, BY_VALUE(a), p->b.data, BY_VALUE(b),
+                      solutions, gpu_counters(q), gpu_fault_word(q), gpu_patience(q));
 }
 
 plait_status gpu_trsm(plait_queue *q, const trsm_problem *p)
@@ -44,7 +64,19 @@ plait_status gpu_trsm(plait_queue *q, const trsm_problem *p)
         chose(q, "narrow", "a right side fits a thread's registers");
         return PLAIT_OK;
     }
-    TRY(trsm_by_halves(q, p, panel_leaf, PANEL_ROWS));
+    const bool roomy = gpu_facts_of(q)->shared_bytes >= ROOMY_BYTES;
+    if (!p->multiply && roomy && p->b.cols <= CHAIN_COLS && p->a.rows <= INT32_MAX &&
+        takes(q, "chain",
+              gpu_facts_of(q)->blocks_can_wait && p->a.rows > 128 &&
+                  (p->b.cols == 1 || p->a.rows * p->b.cols <= 1 << 14))) {
+        const trsm_problem lower = as_lower(p);
+        const int64_t mark = scratch_mark(q);
+        TRY(trsm_chain(q, &lower));
+        scratch_release(q, mark);
+        chose(q, "chain", "there are very few right sides");
+        return PLAIT_OK;
+    }
+    TRY(trsm_by_halves(q, p, panel_leaf, roomy ? THREADS : THREADS / 4));
     chose(q, "halves", "");
     return PLAIT_OK;
 }

@@ -59,3 +59,13 @@ plait_status gemm_twice(plait_queue *q, const gemm_problem *p)
     TRY(run_gemm(q, &first));
     return run_gemm(q, &second);
 }
+
+plait_status clean_diagonal(plait_queue *q, const gemm_problem *p)
+{
+    if (!(p->c.flags & PLAIT_HERMITIAN) || is_known(p->beta, 0))
+        return PLAIT_OK;
+    const plait_type real = real_type_of(p->c.type);
+    const plait_view parts = plait_vector((char *)p->c.data + size_of(real), real, p->c.rows,
+                                          2 * (p->c.row_stride + p->c.col_stride));
+    return scale_output(q, real_factor(0), &parts);
+}

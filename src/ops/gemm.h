@@ -30,6 +30,10 @@ plait_status gpu_gemv(plait_queue *q, const gemm_problem *p);
 /* Serves a problem that has `plus_mirror` by two that do not. */
 plait_status gemm_twice(plait_queue *q, const gemm_problem *p);
 
+/* Call it before a vendor serves p. Some scale a Hermitian diagonal as complex numbers, so that NaN in an
+ * imaginary part would spread. */
+plait_status clean_diagonal(plait_queue *q, const gemm_problem *p);
+
 static inline bool is_triangle(const plait_view *v)
 {
     return (v->flags & PLAIT_DIAGONAL) != 0;

@@ -4,21 +4,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { EXIT_SKIPPED = 77, MAX_ROUTINES = 32, MAX_OPERANDS = 3, OPERAND_BYTES = 1 << 20 };
+enum { EXIT_SKIPPED = 77, MAX_ROUTINES = 32, MAX_OPERANDS = 3, MEMORY_BYTES = 1 << 20 };
 
 static plait_queue *queue;
-static char *device_memory; /* Null on the CPU. */
+static char *device_memory, *pinned; /* Null on the CPU. Operands lie one after another. */
 
 static struct tally {
     const char *routine;
     long calls, by_vendor;
 } tallies[MAX_ROUTINES], *current;
 
-static struct {
+static struct operand {
     char *host;
-    size_t bytes;
+    size_t offset, bytes;
 } operands[MAX_OPERANDS];
 static int operand_count;
+static size_t used;
 
 static void check(plait_status status)
 {
@@ -39,8 +40,10 @@ plait_queue *shim_begin(const char *routine)
     if (!queue) {
         check(plait_queue_create(&queue, getenv("PLAIT_DEVICE") ? "auto" : "cpu"));
         check(plait_prefer_methods(queue, getenv("SHIM_METHODS")));
-        if (strcmp(plait_queue_device(queue)->name, "cpu") != 0)
-            check(plait_alloc(queue, &device_memory, (size_t)MAX_OPERANDS * OPERAND_BYTES));
+        if (strcmp(plait_queue_device(queue)->name, "cpu") != 0) {
+            check(plait_alloc(queue, &device_memory, MEMORY_BYTES));
+            check(plait_alloc_pinned(queue, &pinned, MEMORY_BYTES));
+        }
         atexit(print_tallies);
     }
     for (current = tallies; current->routine && current->routine != routine;)
@@ -48,6 +51,7 @@ plait_queue *shim_begin(const char *routine)
     current->routine = routine;
     current->calls++;
     operand_count = 0;
+    used = 0;
     return queue;
 }
 
@@ -58,13 +62,13 @@ plait_view shim_operand(plait_view host)
     const int64_t size = (int64_t)plait_type_size(host.type);
     const int64_t reach = ((host.rows - 1) * host.row_stride + (host.cols - 1) * host.col_stride) * size;
     const int64_t before = reach < 0 ? -reach : 0, bytes = llabs(reach) + size;
-    char *twin = device_memory + (size_t)operand_count * OPERAND_BYTES;
-    if (bytes > OPERAND_BYTES)
+    if (used + (size_t)bytes > MEMORY_BYTES)
         abort();
-    operands[operand_count].host = (char *)host.data - before;
-    operands[operand_count].bytes = (size_t)bytes;
-    check(plait_memcpy(queue, twin, operands[operand_count++].host, (size_t)bytes));
-    host.data = twin + before;
+    operands[operand_count++] = (struct operand){(char *)host.data - before, used, (size_t)bytes};
+    memcpy(pinned + used, (char *)host.data - before, (size_t)bytes);
+    check(plait_memcpy(queue, device_memory + used, pinned + used, (size_t)bytes));
+    host.data = device_memory + used + before;
+    used += (size_t)bytes;
     return host;
 }
 
@@ -72,7 +76,8 @@ void shim_end(plait_status status)
 {
     check(status);
     current->by_vendor += strncmp(plait_last_call(queue)->method, "vendor", 6) == 0;
+    check(plait_memcpy(queue, pinned, device_memory, used));
+    check(plait_wait(queue));
     for (int i = 0; i < operand_count; i++)
-        check(plait_memcpy(queue, operands[i].host, device_memory + (size_t)i * OPERAND_BYTES,
-                           operands[i].bytes));
+        memcpy(operands[i].host, pinned + operands[i].offset, operands[i].bytes);
 }

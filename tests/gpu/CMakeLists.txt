@@ -39,7 +39,7 @@ foreach(device ${PLAIT_TEST_DEVICES})
   endif()
 endforeach()
 
-foreach(api cuda hip opencl)
+foreach(api cuda cublas hip opencl)
   plait_test(declarations.${api} LABELS compile
              COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/declarations/check ${CMAKE_C_COMPILER} ${api})
 endforeach()

@@ -188,11 +188,16 @@ static void multiply(const gemm_target *t, const gemm_panels *a, const gemm_pane
                 update_whole(&w, &x, &y, depth);
                 continue;
             }
-            tile(&x, &y, rows, cols, depth, sums);
+            /* Whole vectors outside the triangle are left out. */
+            const int64_t begin =
+                i + (t->c.flags & PLAIT_LOWER ? max_of(j - t->below - i, 0) / LANES * LANES : 0);
+            const int64_t end = t->c.flags & PLAIT_UPPER ? min_of(i + rows, j + cols - t->below) : i + rows;
+            x.data = (const scalar *)x.data + (begin - i);
+            tile(&x, &y, (int)(end - begin), cols, depth, sums);
             if (plain && !t->c.flags)
                 update_edge(&w, (scalar *)t->c.data + i + j * w.c_step, sums, rows, cols);
             else
-                update(t, (range){i, i + rows}, (range){j, j + cols}, sums, TILE_ROWS);
+                update(t, (range){begin, end}, (range){j, j + cols}, sums, TILE_ROWS);
         }
     }
 }

@@ -5,11 +5,6 @@
 
 #include "level3.h"
 
-ALWAYS_INLINE scalar diagonal_element(GLOBAL const scalar *a, dense_layout l, int64_t i, int64_t n)
-{
-    return i < n && !l.unit ? plain_element(a, l, i, i) : ONE;
-}
-
 /* 1 / d, or zero if d has to be divided by. */
 ALWAYS_INLINE scalar inverse_or_zero(scalar d)
 {

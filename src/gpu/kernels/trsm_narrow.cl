@@ -35,8 +35,9 @@ void apply_narrow(int n, int64_t cols, FACTOR(alpha), GLOBAL const scalar *a, de
         const int i = at % SIZE, j = at / SIZE;
         triangle[at] = i < used && i >= j + al.unit ? plain_element(a, al, i, j) : i == j ? ONE : ZERO;
     }
+    block_sync();
     if (id < SIZE)
-        inverses[id] = MULTIPLY ? ONE : inverse_or_zero(diagonal_element(a, al, id, used));
+        inverses[id] = MULTIPLY ? ONE : inverse_or_zero(triangle[id * SIZE + id]);
     block_sync();
     bool divides = false;
     for (int i = 0; i < SIZE; i++)
@@ -50,7 +51,7 @@ void apply_narrow(int n, int64_t cols, FACTOR(alpha), GLOBAL const scalar *a, de
         scalar x[SIZE];
         UNROLL
         for (int s = 0; s < SIZE; s++)
-            x[s] = s < count && used > 0 ? first[s * apart] : ZERO;
+            x[s] = s < count && used > 0 ? load_streaming(first + s * apart) : ZERO;
         UNROLL
         for (int s = 0; s < SIZE && adjacent; s++)
             sides[(col + s * (THREADS / SIZE)) * PITCH + row] = x[s];
@@ -69,7 +70,8 @@ void apply_narrow(int n, int64_t cols, FACTOR(alpha), GLOBAL const scalar *a, de
         UNROLL
         for (int s = 0; s < SIZE; s++)
             if (s < count)
-                first[s * apart] = adjacent ? sides[(col + s * (THREADS / SIZE)) * PITCH + row] : x[s];
+                store_streaming(first + s * apart,
+                                adjacent ? sides[(col + s * (THREADS / SIZE)) * PITCH + row] : x[s]);
         block_sync();
     }
 }
