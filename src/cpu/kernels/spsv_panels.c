@@ -65,6 +65,13 @@ static void store(const plait_view *x, const cells *from, bool conjugate, range 
 
 /* ---- Substitution ---- */
 
+/* Each entry costs a cache line of x, which in a large triangle may have to come from memory. */
+ALWAYS_INLINE void ask_for_cell(const cursor *c, reading how, int64_t pitch)
+{
+    if (how == COPIED_AHEAD || (how == LIVE && c->is_large))
+        __builtin_prefetch(c->x + c->columns[LOOKAHEAD - 1] * pitch);
+}
+
 ALWAYS_INLINE panel less_span(cursor *c, reading how, int64_t pitch, panel sum)
 {
     const int64_t width = c->span_width;
@@ -78,6 +85,7 @@ ALWAYS_INLINE panel less_span(cursor *c, reading how, int64_t pitch, panel sum)
 
 ALWAYS_INLINE panel less_single(cursor *c, reading how, int64_t pitch, panel sum)
 {
+    ask_for_cell(c, how, pitch);
     sum = panel_mul_sub(value_ahead(c, how, 0), load_panel(c->x + c->columns[0] * pitch), sum);
     pass_entries(c, how, 1, 1);
     return sum;
