@@ -2,6 +2,7 @@
  * in panels, and giants in batches, that fit the workspace. */
 #include "gpu/spgemm.h"
 
+#include <stdlib.h>
 #include "gpu/scan.h"
 
 enum {
@@ -19,6 +20,7 @@ typedef struct pattern_job {
     int64_t panel;
     int32_t tally[WRONG_OFFSETS]; /* Of the panel whose tasks are on the device, */
     int64_t listed_row;           /* which starts here; negative before the first. */
+    bool has_tasks; /* Or every row so far was one for a single thread. */
     uint32_t *bitmaps;
     int32_t *segment_counts;
     int64_t segments, batch; /* Of one bitmap, and the bitmaps that there is room for. */
@@ -34,7 +36,9 @@ static spgemm_grading grading_of(plait_queue *q, const terms *t, bool has_giants
     /* A bitmap needs no sorting, but costs by its width. */
     g.most_hashed = t->cols > one_bitmap ? in_a_block : min_of(max_of(in_a_warp, t->cols / 128), in_a_block);
     if (!takes(q, "squads", true))
-        g.most_hashed = 0;
+ g.most_hashed = 0;
+ if (getenv("SG_HASHED")) g.most_hashed = atoi(getenv("SG_HASHED"));
+ if (getenv("SG_LOAD")) g.per_thread = atoi(getenv("SG_LOAD"));
     g.most_windowed = max_of(max_of(LEAST_GIANT, guess_products(t) / GIANT_SHARE), t->cols / 256);
     g.giant_room = has_giants ? (int32_t)min_of(GIANT_ROOM, t->rows) : 0;
     return g;
@@ -53,6 +57,11 @@ static plait_status start_job(plait_queue *q, const terms *t, const sparse_resul
                          .segments = segments};
     job->shape.task_room = job->panel;
     job->shape.giant_spans = giant_spans(t);
+    if (takes(q, "solo", t->a.entries / t->rows < SOLO_SPANS && guess_products(t) / t->rows < SOLO_PRODUCTS * 2 / 3)) {
+        job->shape.solo_spans = SOLO_SPANS;
+        job->grading.lanes = 1;
+        chose(q, "solo", "most rows are short");
+    }
     TRY(scratch(q, &job->list.tally, TALLY_WORDS, sizeof(int32_t)));
     TRY(scratch(q, &job->list.giants, job->grading.giant_room, sizeof(int32_t)));
     TRY(scratch(q, &job->list.order, job->panel, sizeof(int32_t)));
@@ -100,6 +109,13 @@ static plait_status find_giants(plait_queue *q, pattern_job *job, bool again, vo
     return PLAIT_OK;
 }
 
+static plait_status hash_rows(plait_queue *q, const pattern_job *job, bool in_windows, int64_t tasks, void *offsets, void *columns, uint64_t *mailbox)
+{
+    const terms *t = job->terms;
+    return gpu_launch(q, GPU_KERNEL("spgemm_hashed", "hash_rows", t->type, t->wide, in_windows), grid_for(q, tasks), BY_VALUE(job->shape),
+                      FACTOR_ARRAYS(t), job->list.tally, job->list.tasks, job->list.order, offsets, columns, mailbox);
+}
+
 /* Writes the columns of the panel from `row` on, or with none its counts. The tally arrives while that runs.
  */
 static plait_status find_panel(plait_queue *q, pattern_job *job, int64_t row, void *offsets, void *columns)
@@ -109,16 +125,20 @@ static plait_status find_panel(plait_queue *q, pattern_job *job, int64_t row, vo
     job->listed_row = job->shape.first_row = row;
     job->shape.panel = min_of(job->panel, t->rows - row);
     if (!again)
-        TRY(make_tasks(q, t, job->shape, job->grading, NULL, job->list));
-    const int64_t blocks =
-        again ? job->tally[HEAVY_TASKS] + job->tally[LIGHT_TASKS] : guess_tasks(q, t, job->shape.panel);
-    TRY(gpu_launch(q, GPU_KERNEL("spgemm_pattern", "find_pattern", t->type, t->wide),
-                   BLOCKS_UP_TO(blocks, SPGEMM_THREADS), BY_VALUE(job->shape), FACTOR_ARRAYS(t),
-                   job->list.tally, job->list.tasks, job->list.order, offsets, columns,
-                   again ? NULL : gpu_mailbox(q)));
+        TRY(make_tasks(q, t, job->shape, job->grading, NULL, columns ? NULL : offsets, job->list));
+    const int64_t rows = job->shape.panel, few = resident_blocks(q, SPGEMM_THREADS);
+    const int64_t blocks = again ? job->tally[LIGHT_TASKS] : guess_tasks(q, t, job->shape.solo_spans < 0 ? rows : min_of(rows, few));
+    TRY(hash_rows(q, job, false, blocks, offsets, columns, again ? NULL : gpu_mailbox(q)));
     if (!again)
         TRY(gpu_collect(q, job->tally, sizeof job->tally));
-    return find_giants(q, job, again, offsets, columns);
+    const int32_t heavy = job->tally[HEAVY_TASKS], scattered = job->tally[SCATTERED_ROWS];
+    job->has_tasks |= heavy || job->tally[LIGHT_TASKS] || job->tally[GIANT_ROWS];
+    if (heavy > scattered)
+        TRY(gpu_launch(q, GPU_KERNEL("spgemm_marked", "mark_rows", t->type, t->wide), grid_for(q, heavy), BY_VALUE(job->shape),
+                       FACTOR_ARRAYS(t), job->list.tally, job->list.tasks, job->list.order, offsets, columns));
+    if (scattered)
+        TRY(hash_rows(q, job, true, heavy, offsets, columns, NULL));
+return find_giants(q, job, again, offsets, columns);
 }
 
 /* With no offsets to hold the counts, each panel's are summed and forgotten. */
@@ -153,10 +173,16 @@ static plait_status count_rows(plait_queue *q, pattern_job *job, sparse_result *
 
 static plait_status write_columns(plait_queue *q, pattern_job *job, const sparse_result *c, bool checks)
 {
+    const terms *t = job->terms;
     job->shape.entries = c->entries;
     for (int64_t row = 0; row < job->terms->rows; row += job->panel) {
         int64_t wrong = 0;
         TRY(find_panel(q, job, row, c->offsets.data, c->columns.data));
+        if (job->shape.solo_spans >= 0)
+            TRY(gpu_launch(q, GPU_KERNEL("spgemm_solo", "merge_solo", t->type, t->wide),
+                           BLOCKS(divide_up(job->shape.panel, SOLO_THREADS), SOLO_THREADS), BY_VALUE(job->shape),
+                           FACTOR_ARRAYS(t), t->a.values, t->b.values, t->d.values, t->alpha, t->beta, job->list.tally,
+                           c->offsets.data, c->columns.data, c->values));
         if (checks)
             TRY(fetch_index(q, job->list.tally, false, WRONG_OFFSETS, &wrong));
         if (wrong)
@@ -165,7 +191,7 @@ static plait_status write_columns(plait_queue *q, pattern_job *job, const sparse
     return PLAIT_OK;
 }
 
-static plait_status find_pattern(plait_queue *q, result_stage stage, const terms *t, sparse_result *c)
+static plait_status make_product(plait_queue *q, result_stage stage, const terms *t, sparse_result *c)
 {
     const int64_t mark = scratch_mark(q);
     pattern_job job;
@@ -177,16 +203,16 @@ static plait_status find_pattern(plait_queue *q, result_stage stage, const terms
     if (stage != STAGE_COUNT && c->entries)
         TRY(write_columns(q, &job, c, stage == STAGE_FILL));
     scratch_release(q, mark);
-    return PLAIT_OK;
+    return c->values && c->entries && job.has_tasks ? gpu_spgemm_values(q, t, c, job.shape.solo_spans) : PLAIT_OK;
 }
 
 plait_status gpu_spgemm(plait_queue *q, result_stage stage, const terms *t, sparse_result *c)
 {
     chose(q, "squads", "");
+    if (stage == STAGE_VALUES)
+ return gpu_spgemm_values(q, t, c, -1);
     /* A single row's count could wrap in narrow offsets. */
-    if (stage != STAGE_VALUES && !offsets_hold(c, min_of(t->cols, t->b.entries + t->d.entries)))
-        TRY(find_pattern(q, STAGE_COUNT, t, &(sparse_result){.offsets.base = c->offsets.base}));
-    if (stage != STAGE_VALUES)
-        TRY(find_pattern(q, stage, t, c));
-    return c->values && c->entries ? gpu_spgemm_values(q, t, c) : PLAIT_OK;
+    if (!offsets_hold(c, min_of(t->cols, t->b.entries + t->d.entries)))
+        TRY(make_product(q, STAGE_COUNT, t, &(sparse_result){.offsets.base = c->offsets.base}));
+    return make_product(q, stage, t, c);
 }

@@ -8,14 +8,14 @@ enum {
 };
 
 plait_status make_tasks(plait_queue *q, const terms *t, spgemm_shape shape, spgemm_grading grading,
-                        const void *c_offsets, task_list list)
+                        const void *c_offsets, void *counts, task_list list)
 {
+    const terms *read = c_offsets && shape.solo_spans < 0 ? &(terms){0} : t;
     TRY(set_bytes(q, list.tally, 0, TALLY_WORDS * sizeof(int32_t)));
     return gpu_launch(q, GPU_KERNEL("spgemm_tasks", "make_tasks", t->type, t->wide),
                       BLOCKS(divide_up(shape.panel, SPGEMM_THREADS / grading.lanes), SPGEMM_THREADS),
-                      BY_VALUE(shape), BY_VALUE(grading), c_offsets ? NULL : t->a.offsets, t->a.columns,
-                      t->b.offsets, c_offsets ? NULL : t->d.offsets, c_offsets, list.tally, list.tasks,
-                      list.order, list.giants);
+                      BY_VALUE(shape), BY_VALUE(grading), FACTOR_ARRAYS(read), c_offsets, counts, list.tally, list.tasks, list.order,
+                      list.giants);
 }
 
 int lowest_rank(const plait_queue *q, const terms *t)

@@ -1,12 +1,6 @@
 /* The values of sparse products on a GPU, into a known pattern or a dense matrix. */
 #include "gpu/spgemm.h"
 
-/* Whether sums are taken in a fixed order. */
-static bool in_order(plait_queue *q)
-{
-    return q->repeatable || !takes(q, "atomic", true);
-}
-
 /* ---- Giants: the longest rows of a, which are kept on it. ---- */
 
 typedef struct giant_plan {
@@ -105,7 +99,7 @@ static plait_status plan_tasks(plait_queue *q, plan *p, const void *context)
     TRY(plan_alloc(q, p, &kept->list.tally, TALLY_WORDS, sizeof(int32_t)));
     TRY(plan_alloc(q, p, &kept->list.order, job->shape.panel, sizeof(int32_t)));
     TRY(plan_alloc(q, p, &kept->list.tasks, job->shape.task_room, sizeof(spgemm_task)));
-    TRY(make_tasks(q, job->terms, job->shape, job->grading, job->c->offsets.data, kept->list));
+    TRY(make_tasks(q, job->terms, job->shape, job->grading, job->c->offsets.data, NULL, kept->list));
     TRY(copy_bytes(q, tally, kept->list.tally, sizeof tally));
     kept->count = tally[HEAVY_TASKS] + tally[LIGHT_TASKS];
     return PLAIT_OK;
@@ -117,9 +111,9 @@ static plait_status sum_panel(plait_queue *q, const values_job *job, task_list l
 {
     const terms *t = job->terms;
     return gpu_launch(q, GPU_KERNEL("spgemm_values", "sum_values", t->type, t->wide),
-                      BLOCKS_UP_TO(blocks, SPGEMM_THREADS), BY_VALUE(job->shape), FACTOR_ARRAYS(t),
+                      grid_for(q, blocks), BY_VALUE(job->shape), FACTOR_ARRAYS(t),
                       t->a.values, t->b.values, t->d.values, t->alpha, t->beta, list.tally, list.tasks,
-                      list.order, job->c->offsets.data, job->c->columns.data, job->c->values, in_order(q));
+                      list.order, job->c->offsets.data, job->c->columns.data, job->c->values);
 }
 
 static plait_status sum_rows(plait_queue *q, values_job *job)
@@ -146,20 +140,21 @@ static plait_status sum_rows(plait_queue *q, values_job *job)
         job->shape.first_row = row;
         job->shape.panel = min_of(panel, t->rows - row);
         const int64_t squads = job->shape.panel >> (BLOCK_RANK - job->grading.lowest_rank);
-        TRY(make_tasks(q, t, job->shape, job->grading, job->c->offsets.data, list));
+        TRY(make_tasks(q, t, job->shape, job->grading, job->c->offsets.data, NULL, list));
         TRY(sum_panel(q, job, list, 1 + squads + 2 * further * job->shape.panel / t->rows));
     }
     scratch_release(q, mark);
     return PLAIT_OK;
 }
 
-plait_status gpu_spgemm_values(plait_queue *q, const terms *t, const sparse_result *c)
+plait_status gpu_spgemm_values(plait_queue *q, const terms *t, const sparse_result *c, int64_t solo_spans)
 {
     values_job job = {
         t,
         c,
         shape_of(t, c),
         {.lanes = 1, .lowest_rank = lowest_rank(q, t), .per_thread = SUMS_PER_THREAD(size_of(t->type))}};
+    job.shape.solo_spans = solo_spans;
     giant_round all = {.terms = t, .c = c, .entries = {0, c->entries}};
     if (gpu_facts_of(q)->has_atomics64 && t->a.entries > giant_spans(t)) {
         TRY(obtain_plan(q, t->a_plans, &giant_kind, t->a_key, t, &all.giants));
@@ -168,7 +163,7 @@ plait_status gpu_spgemm_values(plait_queue *q, const terms *t, const sparse_resu
     TRY(sum_rows(q, &job));
     if (!all.giants || !all.giants->count)
         return PLAIT_OK;
-    return in_order(q) ? sum_giants_in_order(q, all) : pass_over_giants(q, &all, ADD_REAL);
+    return q->repeatable || !takes(q, "atomic", true) ? sum_giants_in_order(q, all) : pass_over_giants(q, &all, ADD_REAL);
 }
 
 plait_status gpu_spgemm_dense(plait_queue *q, const terms *t, const plait_view *c)
@@ -181,8 +176,8 @@ plait_status gpu_spgemm_dense(plait_queue *q, const terms *t, const plait_view *
         rank++;
     chose(q, "squads", "");
     return gpu_launch(q, GPU_KERNEL("spgemm_dense", "sum_dense", t->type, t->wide),
-                      BLOCKS_UP_TO(divide_up(t->rows, SPGEMM_THREADS >> rank) * windows, SPGEMM_THREADS),
+                      grid_for(q, divide_up(t->rows, SPGEMM_THREADS >> rank) * windows),
                       BY_VALUE(shape), t->a.offsets, t->a.columns, t->b.offsets, t->b.columns, t->a.values,
                       t->b.values, t->alpha, t->beta, rank, windows, c->data, c->row_stride, c->col_stride,
-                      (c->flags & PLAIT_LOWER) != 0, (c->flags & PLAIT_UPPER) != 0, in_order(q));
+                      (c->flags & PLAIT_LOWER) != 0, (c->flags & PLAIT_UPPER) != 0);
 }

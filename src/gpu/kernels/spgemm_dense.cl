@@ -8,7 +8,7 @@ KERNEL_FITTING(SPGEMM_THREADS, 4)
 void sum_dense(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL const idx *a_columns,
                GLOBAL const idx *b_offsets, GLOBAL const idx *b_columns, GLOBAL const scalar *a_values,
                GLOBAL const scalar *b_values, FACTOR(alpha), FACTOR(beta), int rank, int64_t windows,
-               GLOBAL scalar *c, int64_t row_stride, int64_t col_stride, int lower, int upper, int in_order)
+               GLOBAL scalar *c, int64_t row_stride, int64_t col_stride, int lower, int upper)
 {
     SHARED scalar sums[BLOCK_SUMS], span_weights[SPGEMM_THREADS];
     SHARED serial room[2 * SPGEMM_THREADS];
@@ -22,14 +22,14 @@ void sum_dense(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL c
         const int64_t low = upper ? max_of(left, row) : left;
         const int64_t high = min_of(min_of(left + BLOCK_SUMS, shape.cols), lower ? row + 1 : shape.cols);
         const bool live = row < shape.rows && low < high;
-        const sum_window w = {sums + s.first * THREAD_SUMS, 0, 0, (idx)low, (idx)high,
+        const sum_window w = {sums, 0, s.first * THREAD_SUMS, 0, (idx)low, (idx)high,
                               windows > 1 || lower || upper};
         for (int u = 0; u < THREAD_SUMS; u++)
-            w.sums[u * s.size + s.lane] = ZERO;
-        sum_row(t, f, v, s, weighty_spans(f, v, (idx)row, live), w, true, in_order, room, span_weights);
+            sums[w.first + u * s.size + s.lane] = ZERO;
+        sum_row(t, f, v, s, weighty_spans(f, v, (idx)row, live), w, true, room, span_weights);
         for (int64_t j = low + s.lane; live && j < high; j += s.size) {
             GLOBAL scalar *element = c + row * row_stride + j * col_stride;
-            *element = blend(ONE, w.sums[j - low], v.beta, element);
+            *element = blend(ONE, sums[w.first + j - low], v.beta, element);
         }
         squad_sync(t, s);
     }

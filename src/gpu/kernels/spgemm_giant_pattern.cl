@@ -19,12 +19,15 @@ void mark_giants(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL
     for (int64_t batch = g.batch * s.size; g.step < g.steps && batch < list.spans;
          batch += g.batches * s.size) {
         const listing l = list_spans(t, s, span_at(f, list, (idx)batch + s.lane), list, (idx)batch, room);
-        UNROLL_BY(2)
-        for (int64_t p = g.step * s.size + s.lane; p < (int64_t)l.total; p += g.steps * s.size) {
-            const idx column = product_at(f, s, l, (serial)p).column;
-            fetch_or(&bitmap[column >> 5], 1u << (column & 31));
+        for (int64_t p = g.step * AHEAD * s.size + s.lane; p < (int64_t)l.total; p += g.steps * AHEAD * s.size) {
+            product x[AHEAD];
+            find_products(f, l, (serial)p, s.size, x);
+            UNROLL
+            for (int u = 0; u < AHEAD; u++)
+                if (x[u].live)
+                    fetch_or(&bitmap[x[u].column >> 5], 1u << (x[u].column & 31));
         }
-        block_sync();
+block_sync();
     }
 }
 

@@ -141,10 +141,11 @@ void sum_giants(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL 
         const span own = clipped(span_at(f, list, (idx)batch + s.lane), low, high);
         const listing l = list_spans(t, s, own, list, (idx)batch, room);
         for (int64_t n = g.step * s.size + s.lane; n < (int64_t)l.total; n += g.steps * s.size) {
-            const product x = product_at(f, s, l, (serial)n);
-            const scalar term = mul(span_weights[x.span], factor_of(v, l, (serial)n, x));
-            const int64_t at = position_of(shape, c_columns, p, low, high, x.column);
-            if (at < 0)
+            product x[AHEAD];
+            find_products(f, l, (serial)n, 0, x);
+            const scalar term = mul(span_weights[x->span], factor_of(v, l, *x));
+            const int64_t at = position_of(shape, c_columns, p, low, high, x->column);
+if (at < 0)
                 continue;
             GLOBAL int *largest =
                 (GLOBAL int *)(words + (to - from) * WORDS * REALS_PER_SCALAR) + (at + p.shift);

@@ -8,7 +8,12 @@ enum {
     LOWEST_RANK = 2,
     BLOCK_RANK = 8,
     WINDOWED = 9, /* A whole block, on one window of the row's columns at a time. */
-    GIANT = 10,   /* Many blocks. */
+    SCATTERED = 10, /* The same, where they lie too far apart for a bitmap. */
+ GIANT = 11,   /* Many blocks. */
+
+    SOLO_SPANS = 8, /* A row with no more spans, */
+SOLO_PRODUCTS = 96, /* nor more products, is merged by one thread. */
+SOLO_THREADS = 128,
 
     HASH_SLOTS = 16, /* For each thread of a squad, */
     HASH_LOAD = 12,  /* and the products that it takes on for them. */
@@ -28,7 +33,7 @@ enum {
 enum { FIND_LARGEST, ADD_FIXED, ADD_REAL };
 
 /* The words that go with a list of tasks. */
-enum { HEAVY_TASKS, LIGHT_TASKS, GIANT_ROWS, WRONG_OFFSETS, TALLY_WORDS };
+enum { HEAVY_TASKS, LIGHT_TASKS, SCATTERED_ROWS, GIANT_ROWS, WRONG_OFFSETS, TALLY_WORDS };
 
 /* Work for one block: rows order[first] on, all of one rank. Heavy tasks fill their list from the front and
  * light ones from the back. */
@@ -46,6 +51,7 @@ typedef struct spgemm_shape {
     int64_t counted_from; /* The row whose count goes first in the array of counts. */
     int32_t a_base, b_base, d_base, c_base;
     int32_t wide_offsets, wide_columns;
+    int64_t solo_spans; /* SOLO_SPANS, or negative if no row is left to one thread. */
 } spgemm_shape;
 
 /* How rows get their ranks. */

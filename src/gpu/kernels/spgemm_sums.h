@@ -28,29 +28,43 @@ ALWAYS_INLINE scalar weight_of(weights v, span_list list, idx number)
 }
 
 /* A product's value in b or d. */
-ALWAYS_INLINE scalar factor_of(weights v, listing l, serial p, product x)
+ALWAYS_INLINE scalar factor_of(weights v, listing l, product x)
 {
-    return p >= l.total ? ZERO : x.span < l.addend ? v.b_values[x.position] : v.d_values[x.position];
+    scalar value = x.live && x.span < l.addend ? v.b_values[x.position] : ZERO;
+    if (v.d_values && x.live && x.span >= l.addend)
+        value = v.d_values[x.position];
+    return value;
 }
 
 /* Where a squad's sums lie, and which columns they are for. */
 typedef struct sum_window {
     LOCAL scalar *sums;
     LOCAL const idx *columns; /* Padded to `reach`, a power of two. Null if they are low, low + 1, ... */
-    int reach;
+    int first, reach; /* The squad's part of both arrays starts at `first`. */
     idx low, high;
     bool is_cut; /* Whether spans must be clipped to low and high. */
 } sum_window;
 
-/* Negative if the window lacks the column. */
-ALWAYS_INLINE int slot_of(sum_window w, idx column, bool is_dense)
+/* Where the products go; negative if the window lacks their column. */
+ALWAYS_INLINE void find_slots(sum_window w, const product *x, bool is_dense, int *slots)
 {
-    if (column < 0 || is_dense)
-        return column < 0 ? -1 : (int)(column - w.low);
-    int slot = 0;
-    for (int stride = w.reach / 2; stride > 0; stride /= 2)
-        slot += w.columns[slot + stride] <= column ? stride : 0;
-    return w.columns[slot] == column ? slot : -1;
+    const int size = (int)sizeof(idx);
+    int at[AHEAD];
+    UNROLL
+    for (int u = 0; u < AHEAD; u++)
+        at[u] = w.first * size;
+    UNROLL
+    for (int stride = BLOCK_SUMS / 2; stride > 0; stride /= 2)
+        if (!is_dense && stride < w.reach) {
+            UNROLL
+            for (int u = 0; u < AHEAD; u++)
+                if (SHARED_AT(idx, w.columns + stride, at[u]) <= x[u].column)
+                    at[u] += stride * size;
+        }
+    UNROLL
+    for (int u = 0; u < AHEAD; u++)
+        slots[u] = is_dense ? (x[u].live ? w.first + (int)(x[u].column - w.low) : -1)
+                   : SHARED_AT(idx, w.columns, at[u]) == x[u].column ? (int)((uint32_t)at[u] / size) : -1;
 }
 
 #if WARPS_GO_ALONE
@@ -59,7 +73,7 @@ ALWAYS_INLINE int slot_of(sum_window w, idx column, bool is_dense)
 ALWAYS_INLINE void add_in_turn(team t, squad s, product x, int slot, scalar term, LOCAL scalar *sums)
 {
     const lane_mask own = (lane_mask)1 << lane_id(), first = (lane_mask)1 << (lane_id() & -s.size);
-    const lane_mask starts = ballot(t, x.starts_span) & (own | (own - 1)) & ~(first | (first - 1));
+    const lane_mask starts = ballot(t, warp_shuffle(t, x.span, lane_id() - 1) != x.span) & (own | (own - 1)) & ~(first | (first - 1));
     int turn = slot < 0 ? -1 : count_bits(starts);
     do {
         if (turn-- == 0)
@@ -72,16 +86,9 @@ ALWAYS_INLINE void add_in_turn(team t, squad s, product x, int slot, scalar term
 
 /* Adds one product for each of AHEAD steps and each thread. */
 ALWAYS_INLINE void add_terms(team t, squad s, const product *x, const int *slots, const scalar *terms,
-                             LOCAL scalar *sums, bool in_order)
+                             LOCAL scalar *sums)
 {
 #if WARPS_GO_ALONE
-    if (!in_order) {
-        UNROLL
-        for (int u = 0; u < AHEAD; u++)
-            if (slots[u] >= 0)
-                accumulate(&sums[slots[u]], terms[u]);
-        return;
-    }
     for (int lane = 0; lane < s.size; lane += WARP) {
         if (lane == (s.lane & -WARP)) {
             UNROLL
@@ -92,9 +99,9 @@ ALWAYS_INLINE void add_terms(team t, squad s, const product *x, const int *slots
             block_sync();
     }
 #else
-    for (int turn = block_min(t, slots[0] < 0 ? s.size : x[0].span);
-         block_any(t, slots[0] >= 0 && turn <= x[0].span); turn++) {
-        if (slots[0] >= 0 && turn == x[0].span)
+    const int own = slots[0] < 0 ? -1 : x[0].span - s.first;
+ for (int turn = block_min(t, own < 0 ? s.size : own); block_any(t, turn <= own); turn++) {
+ if (turn == own)
             sums[slots[0]] = add(sums[slots[0]], terms[0]);
         block_sync();
     }
@@ -102,8 +109,7 @@ ALWAYS_INLINE void add_terms(team t, squad s, const product *x, const int *slots
 }
 
 /* Adds a row to the window's sums, whose earlier writes need no sync. It leaves the squad in sync. */
-ALWAYS_INLINE void sum_row(team t, factors f, weights v, squad s, span_list list, sum_window w, bool is_dense,
-                           bool in_order, LOCAL serial *room, LOCAL scalar *span_weights)
+ALWAYS_INLINE void sum_row(team t, factors f, weights v, squad s, span_list list, sum_window w, bool is_dense, LOCAL serial *room, LOCAL scalar *span_weights)
 {
     idx batch = 0;
     do {
@@ -115,17 +121,17 @@ ALWAYS_INLINE void sum_row(team t, factors f, weights v, squad s, span_list list
             product x[AHEAD];
             scalar terms[AHEAD];
             int slots[AHEAD];
+find_products(f, l, first + s.lane, s.size, x);
             UNROLL
             for (int u = 0; u < AHEAD; u++) {
-                x[u] = product_at(f, s, l, first + u * s.size + s.lane);
-                terms[u] = factor_of(v, l, first + u * s.size + s.lane, x[u]);
+                terms[u] = factor_of(v, l, x[u]);
             }
-            UNROLL
-            for (int u = 0; u < AHEAD; u++) {
-                slots[u] = slot_of(w, x[u].column, is_dense);
-                terms[u] = mul(span_weights[s.first + x[u].span], terms[u]);
+            find_slots(w, x, is_dense, slots);
+UNROLL
+for (int u = 0; u < AHEAD; u++) {
+                terms[u] = mul(span_weights[x[u].span], terms[u]);
             }
-            add_terms(t, s, x, slots, terms, w.sums, in_order);
+            add_terms(t, s, x, slots, terms, w.sums);
         }
         squad_sync(t, s);
         batch += s.size;

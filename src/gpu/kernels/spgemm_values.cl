@@ -9,7 +9,7 @@ void sum_values(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL 
                 GLOBAL const idx *d_columns, GLOBAL const scalar *a_values, GLOBAL const scalar *b_values,
                 GLOBAL const scalar *d_values, FACTOR(alpha), FACTOR(beta), GLOBAL const int *tally,
                 GLOBAL const spgemm_task *tasks, GLOBAL const int *order, GLOBAL const int *c_offsets,
-                GLOBAL const int *c_columns, GLOBAL scalar *c_values, int in_order)
+                GLOBAL const int *c_columns, GLOBAL scalar *c_values)
 {
     SHARED scalar sums[BLOCK_SUMS], span_weights[SPGEMM_THREADS];
     SHARED idx columns[BLOCK_SUMS];
@@ -26,9 +26,8 @@ void sum_values(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL 
             offset_of(shape, c_offsets, a.row) + (a.rank == WINDOWED ? (int64_t)a.window * BLOCK_SUMS : 0);
         const int count =
             a.live ? (int)min_of(offset_of(shape, c_offsets, a.row + 1) - first, (int64_t)BLOCK_SUMS) : 0;
-        LOCAL idx *own_columns = columns + s.first * THREAD_SUMS;
-        sum_window w = {sums + s.first * THREAD_SUMS,
-                        own_columns,
+        
+        sum_window w = {sums, columns, s.first * THREAD_SUMS,
                         2 << highest_bit((uint32_t)max_of(count - 1, 1)),
                         0,
                         0,
@@ -41,12 +40,12 @@ void sum_values(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL 
         UNROLL
         for (int u = 0; u < THREAD_SUMS; u++) {
             const int k = u * s.size + s.lane;
-            own_columns[k] = k < count ? (idx)column_of(shape, c_columns, first + k) : IDX_MAX;
-            w.sums[k] = ZERO;
+            columns[w.first + k] = k < count ? (idx)column_of(shape, c_columns, first + k) : IDX_MAX;
+            sums[w.first + k] = ZERO;
         }
-        sum_row(t, f, v, s, list, w, false, in_order, room, span_weights);
+        sum_row(t, f, v, s, list, w, false, room, span_weights);
         for (int k = s.lane; k < count; k += s.size)
-            c_values[first + k] = w.sums[k];
+            c_values[first + k] = sums[w.first + k];
         squad_sync(t, s);
     }
 }
