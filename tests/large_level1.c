@@ -35,7 +35,8 @@ DEFINE_TEST(lengths_have_64_bits_forwards_and_backwards)
 {
     const size_t bytes = (size_t)(length + 1) * sizeof(float);
     float *memory = NULL;
-    if (plait_queue_device(queue)->memory < 3 * (int64_t)bytes / 2 || plait_alloc(queue, &memory, bytes) != PLAIT_OK)
+    if (plait_queue_device(queue)->memory < 3 * (int64_t)bytes / 2 ||
+        plait_alloc(queue, &memory, bytes) != PLAIT_OK)
         skip();
     check_vector(memory + 1, 1);
     check_vector(memory + length, -1);

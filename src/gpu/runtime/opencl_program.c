@@ -6,9 +6,19 @@
 #include "gpu/runtime/opencl.h"
 #include "gpu/runtime/rtc.h"
 
+/* Some drivers refuse a null SVM pointer, and a null buffer where an SVM pointer once was. So a function has
+ * a cl_kernel for each pattern of null arguments. */
+typedef struct instance {
+    struct instance *next;
+    uint32_t nulls; /* A bit for each pointer. */
+    void *kernel;
+} instance;
+
 /* A cl_kernel holds its arguments, so one thread at a time may launch it. */
 typedef struct function {
-    void *kernel;
+    void *program;
+    const char *name;
+    instance *instances;
     pthread_mutex_t lock;
 } function;
 
@@ -89,20 +99,44 @@ static plait_status build(plait_queue *q, const char *name, const char *text, vo
     return PLAIT_OK;
 }
 
-static plait_status find(plait_queue *q, void *program, const char *kernel, void **found)
+static plait_status obtain_kernel(function *f, uint32_t nulls, void **kernel)
+{
+    instance *i = f->instances;
+    while (i && i->nulls != nulls)
+        i = i->next;
+    if (!i) {
+        int error = 0;
+        TRY(host_alloc(&i, sizeof *i));
+        *i = (instance){f->instances, nulls, cl.create_kernel(f->program, f->name, &error)};
+        if (error != 0) {
+            free(i);
+            return fail(PLAIT_DEVICE_FAULT, "opencl cannot load %s: error %d", f->name, error);
+        }
+        f->instances = i;
+    }
+    *kernel = i->kernel;
+    return PLAIT_OK;
+}
+
+static plait_status find(plait_queue *q, void *program, const char *name, void **found)
 {
     (void)q;
     function *f;
     TRY(host_alloc(&f, sizeof *f));
-    int error = 0;
-    f->kernel = cl.create_kernel(program, kernel, &error);
-    if (error != 0) {
-        free(f);
-        return fail(PLAIT_DEVICE_FAULT, "opencl cannot load %s: error %d", kernel, error);
-    }
+    f->program = program;
+    f->name = name;
     pthread_mutex_init(&f->lock, NULL);
     *found = f;
     return PLAIT_OK;
+}
+
+static uint32_t nulls_of(const launch *l)
+{
+    uint32_t nulls = 0;
+    for (int i = 0; i < l->count; i++)
+        if (l->sizes[i] == 0)
+            nulls = nulls << 1 | (*(const void **)l->values[i] == NULL);
+    return nulls;
 }
 
 static int set_argument(opencl_device *d, void *kernel, const launch *l, unsigned i)
@@ -114,14 +148,16 @@ static int set_argument(opencl_device *d, void *kernel, const launch *l, unsigne
     if (l->sizes[i] > 0)
         return cl.set_value(kernel, i, (size_t)l->sizes[i], l->values[i]);
     const void *pointer = *(const void **)l->values[i];
-    if (!pointer) /* NVIDIA's driver takes a null SVM pointer for no argument at all. */
+    if (!pointer)
         return cl.set_value(kernel, i, sizeof pointer, NULL);
     return (is_usm(d, pointer) ? d->usm.set_pointer : cl.set_pointer)(kernel, i, pointer);
 }
 
-static plait_status enqueue(plait_queue *q, void *kernel, const launch *l)
+static plait_status enqueue(plait_queue *q, function *f, const launch *l)
 {
     opencl_device *d = opencl_device_of(q);
+    void *kernel;
+    TRY(obtain_kernel(f, nulls_of(l), &kernel));
     for (int i = 0; i < l->count; i++)
         TRY(opencl_status(set_argument(d, kernel, l, (unsigned)i), "pass an argument"));
     if (l->follows_addresses)
@@ -137,7 +173,7 @@ static plait_status run(plait_queue *q, void *found, launch *l)
 {
     function *f = found;
     pthread_mutex_lock(&f->lock);
-    const plait_status status = enqueue(q, f->kernel, l);
+    const plait_status status = enqueue(q, f, l);
     pthread_mutex_unlock(&f->lock);
     return status;
 }
