@@ -214,6 +214,19 @@ DEFINE_TEST(every_method_transposes_stably)
     }
 }
 
+/* Enough entries for a GPU's long tiles, with columns that take digits of 8 bits and of 9. */
+DEFINE_TEST(many_scattered_entries_transpose)
+{
+    const int64_t rows = is_cpu() || is_emulated_gpu() ? 45000 : 200000;
+    for (int64_t cols = 200000; cols <= 400000; cols *= 2) {
+        const triplets t = triplets_random(PLAIT_DOUBLE, rows, cols, 8, SCATTERED);
+        assert_true(t.count > 1 << 18);
+        plait_sparse *a = converted(plait_trans(sparse_store(t, all_storings[0]).handle), PLAIT_AS_CSR);
+        assert_true(plait_sparse_storage(handle_on(plait_sparse_storage(a))).flags & PLAIT_SORTED);
+        assert_same_entries(triplets_download(converted(plait_trans(a), PLAIT_AS_CSR)), t, true);
+    }
+}
+
 DEFINE_TEST(one_huge_row_and_huge_column_numbers_convert)
 {
     triplets row = triplets_empty(PLAIT_DOUBLE, 3, 30000),
@@ -401,6 +414,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         TEST(every_storing_and_view_converts),
         TEST(every_method_transposes_stably),
+        TEST(many_scattered_entries_transpose),
         TEST(one_huge_row_and_huge_column_numbers_convert),
         TEST(duplicates_are_summed_in_stored_order),
         TEST(the_staged_form_fills_arrays_and_moves_new_values),

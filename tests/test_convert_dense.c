@@ -49,9 +49,11 @@ DEFINE_TEST(dense_views_of_every_layout_become_sparse)
         const plait_format format = n % 7 == 1 ? PLAIT_FORMAT_COO : (plait_format)0;
         const triplets want =
             triplets_merged(triplets_viewed(triplets_of(x.type, rows, cols, x.values), flags));
+        const plait_target target = {
+            .format = format, .offset_type = n % 3 ? PLAIT_NO_TYPE : PLAIT_INT64, .base = n / 2 % 2};
         plait_sparse *b = NULL;
         describe_case("case %d", n);
-        assert_ok(plait_from_dense(queue, &b, plait_view_as(x.view, flags), plait_target_of(format, 0)));
+        assert_ok(plait_from_dense(queue, &b, plait_view_as(x.view, flags), target));
         const triplets got = triplets_download(keep_matrix(b));
         assert_int_equal(plait_sparse_storage(b).format, format ? format : PLAIT_FORMAT_CSR);
         assert_int_equal(got.count, want.count);

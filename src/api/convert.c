@@ -30,34 +30,41 @@ static plait_status aim(plait_queue *q, plait_sparse_view a, bool with_values, c
     return PLAIT_OK;
 }
 
-/* The same for a target. */
+plait_status describe_result(plait_queue *q, const plait_target *t, const plait_storage *from,
+                             plait_storage *to)
+{
+    if (t->flags & ~(uint32_t)TARGET_FLAGS ||
+        t->reserved[0] | t->reserved[1] | t->reserved[2] | t->reserved[3])
+        return fail(PLAIT_BAD_ARGUMENT, "the target has an unknown flag (0x%x) or a reserved field set",
+                    t->flags);
+
+    *to = (plait_storage){.format = t->format ? t->format : from->format,
+                          .value_type = t->value_type ? t->value_type : from->value_type,
+                          .offset_type = t->offset_type ? t->offset_type : from->offset_type,
+                          .index_type = t->index_type ? t->index_type : from->index_type,
+                          .base = t->base,
+                          .rows = from->rows,
+                          .cols = from->cols,
+                          .block = t->block ? t->block : 1};
+    if (to->format == PLAIT_FORMAT_BSR) {
+        to->block = t->block ? t->block : from->block;
+        to->flags = (t->flags | (t->block ? 0 : from->flags)) & PLAIT_BLOCKS_BY_COLUMN;
+    }
+    if (!(t->flags & PLAIT_KEEP_DUPLICATES) || to->block > 1)
+        to->flags |= PLAIT_SORTED;
+    return check_storage_sizes(q, to);
+}
+
 static plait_status aim_at_target(plait_queue *q, plait_sparse_view a, const plait_target *t, conversion *c,
                                   bool *with_values)
 {
     operand x;
     TRY(check_pattern(q, "a", a, &x));
-    if (t->flags & ~(uint32_t)TARGET_FLAGS ||
-        t->reserved[0] | t->reserved[1] | t->reserved[2] | t->reserved[3])
-        return fail(PLAIT_BAD_ARGUMENT, "the target has an unknown flag (0x%x) or a reserved field set",
-                    t->flags);
-    const plait_storage *s = &x.matrix->stored;
-    plait_storage *to = &c->to;
-    *to = (plait_storage){.format = t->format ? t->format : x.matrix->given_format,
-                          .value_type = t->value_type ? t->value_type : s->value_type,
-                          .offset_type = t->offset_type ? t->offset_type : s->offset_type,
-                          .index_type = t->index_type ? t->index_type : s->index_type,
-                          .base = t->base,
-                          .rows = x.rows,
-                          .cols = x.cols,
-                          .block = t->block ? t->block : 1};
-    if (to->format == PLAIT_FORMAT_BSR) {
-        to->block = t->block ? t->block : s->block;
-        to->flags = (t->flags | (t->block ? 0 : s->flags)) & PLAIT_BLOCKS_BY_COLUMN;
-    }
-    if (!(t->flags & PLAIT_KEEP_DUPLICATES) || to->block > 1)
-        to->flags |= PLAIT_SORTED;
-    *with_values = !(t->flags & PLAIT_PATTERN_ONLY) && (s->values || s->entries == 0);
-    TRY(check_storage_sizes(q, to));
+    plait_storage from = plait_sparse_storage(x.matrix);
+    from.rows = x.rows;
+    from.cols = x.cols;
+    TRY(describe_result(q, t, &from, &c->to));
+    *with_values = !(t->flags & PLAIT_PATTERN_ONLY) && (from.values || from.entries == 0);
     return aim(q, a, *with_values, c);
 }
 
@@ -117,9 +124,8 @@ static plait_status check_room(const plait_storage *b, int64_t entries)
                 entries, b->flags & PLAIT_SORTED || b->block > 1 ? "summed" : "kept");
 }
 
-/* A handle that owns new arrays for `s`, with room for the ends after the offsets. */
-static plait_status allocate_matrix(plait_queue *q, plait_storage *s, bool with_ends, bool with_values,
-                                    plait_sparse **made)
+plait_status allocate_matrix(plait_queue *q, plait_storage *s, bool with_ends, bool with_values,
+                             plait_sparse **made)
 {
     const bool coo = s->format == PLAIT_FORMAT_COO, csc = s->format == PLAIT_FORMAT_CSC;
     const int64_t lines = line_count(s);
@@ -139,7 +145,7 @@ static plait_status allocate_matrix(plait_queue *q, plait_storage *s, bool with_
         device_free(q, s->col_indices);
         return status;
     }
-    if (with_ends)
+    if (with_ends) /* They share the offsets' array. */
         s->ends = (char *)s->offsets + lines * size_of(s->offset_type);
     return adopt_arrays(q, made, *s);
 }

@@ -9,6 +9,14 @@
 plait_status convert_to_target(plait_queue *q, plait_sparse **b, plait_sparse_view a,
                                const plait_target *target);
 
+/* The result that a target asks of a source, with no entries or arrays yet. */
+plait_status describe_result(plait_queue *q, const plait_target *t, const plait_storage *from,
+                             plait_storage *to);
+
+/* A handle that owns new arrays for `s`, which gets their addresses. */
+plait_status allocate_matrix(plait_queue *q, plait_storage *s, bool with_ends, bool with_values,
+                             plait_sparse **made);
+
 /* Refuses a checked output that shares memory with any array of the matrix. */
 plait_status check_apart_from(const char *name, const plait_view *output, const plait_sparse *a);
 

@@ -13,20 +13,43 @@ static plait_status check_same_shape(const char *name, int64_t rows, int64_t col
                 rows, cols, y->rows, y->cols);
 }
 
-/* The elements become a matrix in workspace, and converting that applies x's flags and the target. */
+/* The elements are collected in the order of x's memory. Unless that is the result wanted, converting them
+ * applies x's flags and the target. */
 static plait_status from_dense(plait_queue *q, plait_sparse **b, plait_view *x, plait_target *target)
 {
+    if (!b)
+        return fail(PLAIT_BAD_ARGUMENT, "b is null");
     TRY(check_type(q, "x", x->type));
     TRY(check_input(q, "x", x, x->type, PLAIT_CONJUGATED | PLAIT_DIAGONAL | PLAIT_UNIT | MIRRORED));
-    const plait_type integer = max_of(x->rows, x->cols) < INT32_MAX ? PLAIT_INT32 : PLAIT_INT64;
-    plait_storage s = plait_compressed(PLAIT_FORMAT_CSR, x->rows, x->cols, 0, 1, NULL, integer, NULL, integer,
-                                       NULL, x->type);
-    if (!is_empty(x))
-        TRY(dense_to_sparse(q, x, &s));
-    plait_sparse elements = {.device = q->device};
-    hold_storage(&elements, &s);
+    sifting sift;
+    TRY(count_elements(q, x, &sift));
+    const plait_type integer =
+        max_of(sift.entries, max_of(x->rows, x->cols)) < INT32_MAX ? PLAIT_INT32 : PLAIT_INT64;
+    plait_storage found =
+                      plait_compressed(sift.transposed ? PLAIT_FORMAT_CSC : PLAIT_FORMAT_CSR, x->rows,
+                                       x->cols, sift.entries, 1, NULL, integer, NULL, integer, NULL, x->type),
+                  wanted;
     target->format = target->format ? target->format : PLAIT_FORMAT_CSR;
-    return convert_to_target(q, b, (plait_sparse_view){&elements, x->flags, 0}, target);
+    TRY(describe_result(q, target, &found, &wanted));
+    const bool is_final = wanted.format == found.format && wanted.value_type == x->type && !x->flags &&
+                          !(target->flags & PLAIT_PATTERN_ONLY);
+    if (is_final) {
+        found = wanted;
+        found.entries = sift.entries;
+        TRY(check_storage_sizes(q, &found));
+    }
+    found.flags = PLAIT_SORTED;
+    plait_sparse *elements = NULL;
+    TRY(allocate_matrix(q, &found, false, true, &elements));
+    plait_status status = collect_elements(q, &sift, &found);
+    if (status == PLAIT_OK && is_final) {
+        *b = elements;
+        return PLAIT_OK;
+    }
+    if (status == PLAIT_OK)
+        status = convert_to_target(q, b, (plait_sparse_view){elements, x->flags, 0}, target);
+    plait_sparse_destroy(elements);
+    return status;
 }
 
 plait_status plait_from_dense(plait_queue *q, plait_sparse **b, plait_view x, plait_target target)

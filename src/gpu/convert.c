@@ -18,7 +18,7 @@ plait_status gpu_collect_nonzeros(plait_queue *q, const sifting *s)
     const plait_view *x = &s->x;
     return gpu_launch(q, GPU_KERNEL("convert", "collect_nonzeros", x->type, false),
                       BLOCKS_UP_TO(s->pieces, INDEX_THREADS), x->data, x->rows * x->cols, x->cols,
-                      x->row_stride, x->col_stride, s->starts, INDICES(s->offsets), s->columns.data,
+                      x->row_stride, x->col_stride, s->starts, INDICES(s->offsets), INDICES(s->columns),
                       s->values);
 }
 

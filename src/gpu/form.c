@@ -100,19 +100,18 @@ plait_status gpu_count_blocks(plait_queue *q, blocking *b)
     const csr *a = &b->from;
     TRY(scratch(q, &b->notes, 2 * a->entries + 1, index_size(a->wide)));
     TRY(gpu_expand_offsets(q, part_of(a, a->offsets), a->rows, part_of(a, b->notes), a->entries));
-    TRY(gpu_launch(q, PLAIN_KERNEL("form", "mark_blocks"), grid_over(q, a->entries),
-                   INDICES(part_of(a, a->offsets)), b->notes, a->columns, a->entries, b->side,
-                   numbers_in(b)));
+    TRY(gpu_launch(q, GPU_KERNEL("blocks", "mark_blocks", PLAIT_NO_TYPE, a->wide), grid_over(q, a->entries),
+                   a->offsets, b->notes, a->columns, a->entries, b->side, numbers_in(b)));
     return gpu_scan(q, numbers_in(b), a->wide, a->entries, part_of(a, numbers_in(b)), &b->blocks);
 }
 
 plait_status gpu_place_entries(plait_queue *q, const blocking *b)
 {
     const csr *a = &b->from;
-    return gpu_launch(q, PLAIN_KERNEL("form", "place_entries"),
-                      grid_over(q, max_of(a->entries, a->rows / b->side)), INDICES(part_of(a, a->offsets)),
-                      a->rows / b->side, b->notes, a->columns, a->entries, b->side, b->by_column,
-                      numbers_in(b), b->offsets, b->columns, INDICES(b->places));
+    return gpu_launch(q, GPU_KERNEL("blocks", "place_entries", PLAIT_NO_TYPE, a->wide),
+                      grid_over(q, max_of(a->entries, a->rows / b->side)), a->offsets, a->rows / b->side,
+                      b->notes, a->columns, a->entries, b->side, b->by_column, numbers_in(b), b->offsets,
+                      b->columns, INDICES(b->places));
 }
 
 plait_status gpu_gather(plait_queue *q, const gathering *g)

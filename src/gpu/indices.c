@@ -6,13 +6,10 @@ plait_status gpu_copy_indices(plait_queue *q, index_array from, index_array to, 
                       INDICES(to), count);
 }
 
-plait_status gpu_mark_rows(plait_queue *q, index_array offsets, int64_t rows, int64_t count, void **marks,
-                           uint32_t *word)
+plait_status gpu_mark_rows(plait_queue *q, index_array offsets, int64_t rows, int64_t count, void *marks)
 {
-    const int64_t length = divide_up(count, ROW_MARK_STEP) + 1;
-    TRY(scratch(q, marks, length, index_size(offsets.wide)));
-    return gpu_launch(q, PLAIN_KERNEL("indices", "mark_rows"), THREADS_FOR(length, INDEX_THREADS),
-                      INDICES(offsets), rows, count, *marks, word);
+    return gpu_launch(q, PLAIN_KERNEL("indices", "mark_rows"), grid_over(q, rows), INDICES(offsets), rows,
+                      count, marks);
 }
 
 /* Marks repay their launch once the device is full. */
@@ -20,8 +17,10 @@ plait_status gpu_expand_offsets(plait_queue *q, index_array offsets, int64_t row
                                 int64_t count)
 {
     void *marks = NULL;
-    if (count > resident_blocks(q, INDEX_THREADS) * INDEX_THREADS)
-        TRY(gpu_mark_rows(q, offsets, rows, count, &marks, NULL));
+    if (count > resident_blocks(q, INDEX_THREADS) * INDEX_THREADS) {
+        TRY(alloc_marks(q, &marks, count, offsets.wide));
+        TRY(gpu_mark_rows(q, offsets, rows, count, marks));
+    }
     return gpu_launch(q, PLAIN_KERNEL("indices", "expand_offsets"), grid_over(q, count), INDICES(offsets),
                       rows, marks, INDICES(to), count);
 }

@@ -32,10 +32,13 @@ static inline int word_size_for(int64_t item_size, const void *from, const void 
     return ((uintptr_t)item_size | (uintptr_t)from | (uintptr_t)to) % 8 == 0 ? 8 : 4;
 }
 
-/* In workspace and with the offsets' width: the row of every ROW_MARK_STEP-th of `count` positions, and of
- * the last. It also zeroes *word unless that is null, which saves its caller a launch. */
-plait_status gpu_mark_rows(plait_queue *q, index_array offsets, int64_t rows, int64_t count, void **marks,
-                           uint32_t *word);
+/* Workspace for the marks that narrow the search for the rows of `count` positions. */
+static inline plait_status alloc_marks(plait_queue *q, void **marks, int64_t count, bool wide)
+{
+    return scratch(q, marks, divide_up(count, ROW_MARK_STEP) + 1, index_size(wide));
+}
+
+plait_status gpu_mark_rows(plait_queue *q, index_array offsets, int64_t rows, int64_t count, void *marks);
 
 /* gpu_compress_indices, unless *gate is zero when it runs. */
 plait_status gpu_compress_if(plait_queue *q, const uint32_t *gate, index_array from, int64_t count,

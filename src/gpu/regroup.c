@@ -5,15 +5,21 @@
 #include "gpu/indices.h"
 #include "gpu/sort.h"
 
-static plait_status try_mirror(plait_queue *q, const regrouping *r, const void *marks, uint32_t *failed)
+static plait_status try_mirror(plait_queue *q, const regrouping *r, void *marks, uint32_t *failed)
 {
     const csr *a = &r->a;
     const int word_size = word_size_for(r->item_size, a->values, r->items);
-    const int64_t tiles = divide_up(a->entries, INDEX_THREADS * INDEX_ITEMS);
+
+    const int64_t tiles = divide_up(a->entries, INDEX_THREADS * MIRROR_ITEMS);
+    const int each = tiles < 4 * resident_blocks(q, INDEX_THREADS)
+                         ? 1
+                         : 2; /* More would spread the rows in use beyond the cache. */
+    TRY(gpu_launch(q, GPU_KERNEL("regroup", "prepare", PLAIT_NO_TYPE, a->wide), grid_over(q, a->rows),
+                   INDICES(part_of(a, a->offsets)), a->rows, a->entries, a->columns, marks, failed));
     return gpu_launch(q, GPU_KERNEL("regroup", "mirror", PLAIT_NO_TYPE, a->wide),
-                      BLOCKS(min_of(tiles, 3 * resident_blocks(q, INDEX_THREADS)), INDEX_THREADS), a->rows,
-                      a->entries, a->offsets, marks, a->columns, a->base, a->values, r->item_size / word_size,
-                      word_size, r->offsets, r->indices, r->items, r->base, failed);
+                      BLOCKS(divide_up(tiles, each), INDEX_THREADS), a->rows, a->entries, each, a->offsets,
+                      marks, a->columns, a->base, a->values, r->item_size / word_size, word_size, r->offsets,
+                      r->indices, r->items, r->base, failed);
 }
 
 plait_status gpu_regroup(plait_queue *q, const regrouping *r)
@@ -29,9 +35,9 @@ plait_status gpu_regroup(plait_queue *q, const regrouping *r)
     if (mirrors)
         TRY(scratch(q, &failed, 1, sizeof *failed));
     TRY(scratch(q, &columns, a->entries, index_size(a->wide)));
-    TRY(gpu_mark_rows(q, part_of(a, a->offsets), a->rows, a->entries, &marks, failed));
-    if (mirrors)
-        TRY(try_mirror(q, r, marks, failed));
+    TRY(alloc_marks(q, &marks, a->entries, a->wide));
+    TRY(mirrors ? try_mirror(q, r, marks, failed)
+                : gpu_mark_rows(q, part_of(a, a->offsets), a->rows, a->entries, marks));
     const sorting by_column = {.count = a->entries,
                                .bits = bits_for(a->cols - 1 + a->base),
                                .wide = a->wide,

@@ -23,26 +23,30 @@ plait_status sort_in_place(plait_queue *q, plait_sparse *a);
 
 plait_status sparse_to_dense(plait_queue *q, operand a, plait_view y);
 
-/* The elements of x, which is not empty, that are not zero: CSR or CSC, whichever x's layout suits, in
- * workspace. */
-plait_status dense_to_sparse(plait_queue *q, const plait_view *x, plait_storage *s);
-
-/* y = x, for checked views of one shape. */
-plait_status cast_views(plait_queue *q, plait_view x, plait_view y);
-
-/* ---- The backends' part. Views are not empty, and are walked row after row. ---- */
-
 /* The elements are searched in pieces of this many, whatever the length of a row. */
 enum { DENSE_PIECE = 2048 };
 
+/* The elements of a dense view that are not zero. */
 typedef struct sifting {
-    plait_view x;
+    plait_view x; /* Transposed if its columns are closer together in memory than its rows. */
+    bool transposed;
     int64_t pieces;
     int64_t *starts; /* Of each piece's entries, and one more. */
     int64_t entries;
     index_array offsets, columns;
     void *values;
 } sifting;
+
+/* Counts them, and waits. */
+plait_status count_elements(plait_queue *q, const plait_view *x, sifting *s);
+
+/* Writes them to the arrays of `to`, which is CSC if s->transposed and otherwise CSR. */
+plait_status collect_elements(plait_queue *q, sifting *s, const plait_storage *to);
+
+/* y = x, for checked views of one shape. */
+plait_status cast_views(plait_queue *q, plait_view x, plait_view y);
+
+/* ---- The backends' part. Views are not empty, and are walked row after row. ---- */
 
 /* Fills `starts` and sets `entries`. It waits. */
 plait_status cpu_count_nonzeros(plait_queue *q, sifting *s);

@@ -31,22 +31,22 @@ plait_status sparse_to_dense(plait_queue *q, operand a, plait_view y)
     return status;
 }
 
-plait_status dense_to_sparse(plait_queue *q, const plait_view *x, plait_storage *s)
+plait_status count_elements(plait_queue *q, const plait_view *x, sifting *s)
 {
-    const bool by_rows = runs_along_rows(x);
-    sifting sift = {.x = by_rows ? *x : plait_trans(*x), .pieces = divide_up(x->rows * x->cols, DENSE_PIECE)};
-    TRY(scratch(q, &sift.starts, sift.pieces + 1, sizeof(int64_t)));
-    TRY(ON_BACKEND(count_nonzeros, q, &sift));
-    const bool wide = max_of(sift.entries, max_of(x->rows, x->cols)) >= INT32_MAX;
-    sift.offsets.wide = sift.columns.wide = wide;
-    TRY(scratch(q, &sift.offsets.data, sift.x.rows + 1, index_size(wide)));
-    TRY(scratch(q, &sift.columns.data, sift.entries, index_size(wide)));
-    TRY(scratch(q, &sift.values, sift.entries, size_of(x->type)));
-    const plait_type integer = wide ? PLAIT_INT64 : PLAIT_INT32;
-    *s = plait_compressed(by_rows ? PLAIT_FORMAT_CSR : PLAIT_FORMAT_CSC, x->rows, x->cols, sift.entries, 1,
-                          sift.offsets.data, integer, sift.columns.data, integer, sift.values, x->type);
-    s->flags = PLAIT_SORTED;
-    return ON_BACKEND(collect_nonzeros, q, &sift);
+    *s = (sifting){.transposed = !runs_along_rows(x), .pieces = divide_up(x->rows * x->cols, DENSE_PIECE)};
+    s->x = s->transposed ? plait_trans(*x) : *x;
+    TRY(scratch(q, &s->starts, s->pieces + 1, sizeof(int64_t)));
+    return s->pieces ? ON_BACKEND(count_nonzeros, q, s) : PLAIT_OK;
+}
+
+plait_status collect_elements(plait_queue *q, sifting *s, const plait_storage *to)
+{
+    s->offsets = offsets_in(to, to->offsets);
+    s->columns = indices_in(to, s->transposed ? to->row_indices : to->col_indices);
+    s->values = to->values;
+    if (s->entries == 0)
+        return ON_BACKEND(compress_indices, q, s->columns, 0, s->offsets, s->x.rows);
+    return ON_BACKEND(collect_nonzeros, q, s);
 }
 
 static plait_status check_narrowing(plait_queue *q, const plait_view *x, bool transposed)

@@ -18,22 +18,46 @@ static inline int64_t place_of_element(int64_t k, int64_t cols, int64_t row_stri
     return i * row_stride + (k - i * cols) * col_stride;
 }
 
-/* Each warp takes a stretch of the piece. */
-static inline int64_t element_of(int64_t piece, int u)
+typedef struct element {
+    int64_t number, row, col;
+} element;
+
+/* Each warp takes a stretch of the piece, so a thread's elements lie WARP apart. */
+static inline element first_element(int64_t piece, int64_t cols)
 {
-    return piece * PIECE + (warp_id() * SIFTED_ITEMS + u) * WARP + lane_id();
+    const int64_t k = piece * PIECE + warp_id() * SIFTED_ITEMS * WARP + lane_id(),
+                  i = row_of_element(k, cols);
+    const element e = {k, i, k - i * cols};
+    return e;
+}
+
+static inline element next_element(element e, int64_t cols)
+{
+    e.number += WARP;
+    e.col += WARP;
+    if (e.col >= cols) {
+        const int64_t rows = row_of_element(e.col, cols);
+        e.row += rows;
+        e.col -= rows * cols;
+    }
+    return e;
 }
 
 /* Loads the thread's elements of a piece, and counts those that are not zero. */
 ALWAYS_INLINE int load_piece(GLOBAL const scalar *x, int64_t count, int64_t cols, int64_t row_stride,
                              int64_t col_stride, int64_t piece, scalar *values)
 {
-    int found = 0;
-    UNROLL
-    for (int u = 0; u < SIFTED_ITEMS; u++) {
-        const int64_t k = element_of(piece, u);
-        values[u] = k < count ? x[place_of_element(k, cols, row_stride, col_stride)] : ZERO;
+    if (col_stride == 1 && (row_stride == cols || count == cols) && (piece + 1) * PIECE <= count) {
+        UNROLL
+        for (int u = 0; u < SIFTED_ITEMS; u++)
+            values[u] = x[first_element(piece, INT64_MAX).number + u * WARP];
+    } else {
+        element e = first_element(piece, cols);
+        UNROLL
+        for (int u = 0; u < SIFTED_ITEMS; u++, e = next_element(e, cols))
+            values[u] = e.number < count ? x[e.row * row_stride + e.col * col_stride] : ZERO;
     }
+    int found = 0;
     UNROLL
     for (int u = 0; u < SIFTED_ITEMS; u++)
         found += !is_zero(values[u]);
@@ -55,29 +79,31 @@ void count_nonzeros(team t, GLOBAL const scalar *x, int64_t count, int64_t cols,
 
 KERNEL(INDEX_THREADS)
 void collect_nonzeros(team t, GLOBAL const scalar *x, int64_t count, int64_t cols, int64_t row_stride,
-                      int64_t col_stride, GLOBAL const int64_t *starts, GLOBAL void *offsets, int kind,
-                      GLOBAL void *columns, GLOBAL scalar *entries)
+                      int64_t col_stride, GLOBAL const int64_t *starts, GLOBAL void *offsets,
+                      int offsets_kind, GLOBAL void *columns, int columns_kind, GLOBAL scalar *entries)
 {
+    if (global_id() == 0)
+        write_index(INDICES(offsets), count / cols, starts[divide_up(count, PIECE)]);
     FOR_EACH_BLOCK(piece, divide_up(count, PIECE)) {
         scalar values[SIFTED_ITEMS];
         int total;
         const int before =
             block_scan(t, load_piece(x, count, cols, row_stride, col_stride, piece, values), &total);
         int64_t next = starts[piece] + warp_shuffle(t, before, 0);
+        element e = first_element(piece, cols);
 #if !EMULATED_WARPS
         UNROLL
 #endif
-        for (int u = 0; u < SIFTED_ITEMS; u++) {
+        for (int u = 0; u < SIFTED_ITEMS; u++, e = next_element(e, cols)) {
             const lane_mask found = ballot(t, !is_zero(values[u]));
-            const int64_t k = element_of(piece, u), i = row_of_element(k, cols), j = k - i * cols;
+
             const int64_t at = next + count_bits((lane_mask)(found & lanes_below()));
             next += count_bits(found);
-            if (j == 0 && k < count)
-                write_index(index_array_at(offsets, kind), i, at);
-            if (k == count - 1)
-                write_index(index_array_at(offsets, kind), i + 1, next);
+            if (e.col == 0 && e.number < count)
+                write_index(INDICES(offsets), e.row, at);
+
             if (!is_zero(values[u])) {
-                write_index(index_array_at(columns, kind), at, j);
+                write_index(INDICES(columns), at, e.col);
                 entries[at] = values[u];
             }
             warp_sync(t);

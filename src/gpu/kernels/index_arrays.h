@@ -35,8 +35,20 @@ static inline void store_word(GLOBAL void *array, int word_size, int64_t i, uint
         ((GLOBAL uint32_t *)array)[i] = (uint32_t)word;
 }
 
+/* Notes the row of every ROW_MARK_STEP-th position, and of the last, in the offsets' width. */
+static inline void mark_rows_of(index_array offsets, int64_t rows, int64_t count, GLOBAL void *marks)
+{
+    const index_array marked = index_array_at(marks, offsets.wide ? WIDE_KIND : 0);
+    FOR_EACH_THREAD(i, rows) {
+        const int64_t begin = read_index(offsets, i), end = read_index(offsets, i + 1);
+        const int64_t past = divide_up(end, ROW_MARK_STEP) + (begin < end && end == count);
+        for (int64_t m = divide_up(begin, ROW_MARK_STEP); m < past; m++)
+            write_index(marked, m, i);
+    }
+}
+
 #ifdef INDEX_BITS
-/* row_holding, narrowed by the rows that gpu_mark_rows found. */
+/* row_holding, narrowed by the rows that mark_rows_of found. */
 static inline idx marked_row(GLOBAL const idx *offsets, GLOBAL const idx *marks, int base, idx position)
 {
     const idx mark = (idx)((uint64_t)position / ROW_MARK_STEP);

@@ -8,10 +8,7 @@ enum { WIDE_KIND = 1, ONE_BASED_KIND = 2 };
 enum { ROW_MARK_STEP = 256 };
 
 /* Threads in a block, and the elements that each takes at a time, so that it has several loads in flight. */
-enum { INDEX_THREADS = 256, INDEX_ITEMS = 4, SCAN_ITEMS = 8 };
-
-/* A digit of the sort has a thread of its own. */
-enum { DIGIT_BITS = 8, DIGITS = 1 << DIGIT_BITS };
+enum { INDEX_THREADS = 256, INDEX_ITEMS = 4, SCAN_ITEMS = 8, MIRROR_ITEMS = 2 };
 
 /* Dense elements that are searched at a time, whatever the length of a row. */
 enum { SIFTED_ITEMS = 8 };

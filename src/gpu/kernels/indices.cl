@@ -18,14 +18,9 @@ void copy_indices(GLOBAL void *from, int from_kind, GLOBAL void *to, int to_kind
 }
 
 KERNEL(INDEX_THREADS)
-void mark_rows(GLOBAL void *offsets, int offsets_kind, int64_t rows, int64_t count, GLOBAL void *marks,
-               GLOBAL uint32_t *word)
+void mark_rows(GLOBAL void *offsets, int offsets_kind, int64_t rows, int64_t count, GLOBAL void *marks)
 {
-    if (word && global_id() == 0)
-        *word = 0;
-    FOR_EACH_THREAD(m, divide_up(count, ROW_MARK_STEP) + 1)
-        write_index(index_array_at(marks, offsets_kind & WIDE_KIND), m,
-                    row_holding(INDICES(offsets), rows, min_of(m * ROW_MARK_STEP, count - 1)));
+    mark_rows_of(INDICES(offsets), rows, count, marks);
 }
 
 /* A search for each position, and below for each row, is as fast for any lengths of rows. */

@@ -2,11 +2,13 @@
  * tile's entries through shared memory, where they gather into runs. Nothing runs if *gate is zero.
  *
  * Compiled per: index.
- * Variants: ITEMS = 4 8 16. */
+ * Variants: DIGIT_BITS = 8; ITEMS = 4 16.
+ * Variants: DIGIT_BITS = 9; ITEMS = 8. */
 #include "dialect.h"
 #include "index_arrays.h"
 
-enum { TILE = DIGITS * ITEMS, WARPS = DIGITS / WARP };
+/* Each digit has a thread of its own. */
+enum { DIGITS = 1 << DIGIT_BITS, TILE = DIGITS * ITEMS, WARPS = DIGITS / WARP };
 
 #if EMULATED_WARPS
 #define EACH_ITEM(u) \
@@ -34,12 +36,12 @@ void count_digits(GLOBAL const uint32_t *gate, int64_t count, GLOBAL const idx *
         const int64_t first = tile * TILE + thread_id();
         int digits[ITEMS];
         EACH_ITEM(u)
-        digits[u] = first + u * DIGITS < count ? (int)(keys[first + u * DIGITS] >> shift) & mask : -1;
+            digits[u] = first + u * DIGITS < count ? (int)(keys[first + u * DIGITS] >> shift) & mask : -1;
         counts[thread_id()] = 0;
         block_sync();
         EACH_ITEM(u)
-        if (digits[u] >= 0)
-            fetch_add(counts + digits[u], 1);
+            if (digits[u] >= 0)
+                fetch_add(counts + digits[u], 1);
         block_sync();
         if (thread_id() <= mask)
             table[by_digit ? thread_id() * tiles + tile : tile * DIGITS + thread_id()] = counts[thread_id()];
@@ -74,11 +76,11 @@ void sum_digits(team t, GLOBAL const uint32_t *gate, int64_t count, GLOBAL idx *
 }
 
 /* The lanes of the warp that hold the same digit. */
-ALWAYS_INLINE lane_mask lanes_sharing(team t, int digit, LOCAL uint8_t *board)
+ALWAYS_INLINE lane_mask lanes_sharing(team t, int digit, LOCAL uint16_t *board)
 {
     lane_mask same = 0;
 #if EMULATED_WARPS
-    board[thread_id()] = (uint8_t)digit;
+    board[thread_id()] = (uint16_t)digit;
     block_sync();
     for (int lane = 0; lane < WARP; lane++)
         same |= (lane_mask)(board[warp_id() * WARP + lane] == digit) << lane;
@@ -97,7 +99,7 @@ ALWAYS_INLINE lane_mask lanes_sharing(team t, int digit, LOCAL uint8_t *board)
 /* A tile in shared memory. Its slots are in sorted order, and a slot goes to starts[digits[slot]] + slot. */
 typedef struct staging {
     LOCAL uint64_t *words;
-    LOCAL uint8_t *digits;
+    LOCAL uint16_t *digits;
     LOCAL idx *starts;
     int filled;
 } staging;
@@ -119,8 +121,7 @@ ALWAYS_INLINE void stage(staging s, int word_size, int slot, uint64_t word)
 ALWAYS_INLINE void drain(staging s, bool wanted, int word_size, GLOBAL void *to, int stride)
 {
     block_sync();
-    EACH_ITEM(u)
-    {
+    EACH_ITEM(u) {
         const int slot = u * DIGITS + thread_id();
         if (wanted && slot < s.filled)
             store_word(to, word_size, (int64_t)(s.starts[s.digits[slot]] + slot) * stride,
@@ -134,24 +135,22 @@ ALWAYS_INLINE void stage_items(staging s, const int *slots, int64_t begin, int w
                                GLOBAL const void *from, int words, int w)
 {
     uint64_t own[ITEMS];
-    EACH_ITEM(u)
-    {
+    EACH_ITEM(u) {
         const int64_t k = begin + min_of(place_in_tile(u), s.filled - 1);
         own[u] = from ? load_word(from, word_size, k * words + w) : (uint64_t)k;
     }
     EACH_ITEM(u)
-    stage(s, word_size, slots[u], own[u]);
+        stage(s, word_size, slots[u], own[u]);
 }
 
 /* How many of the warp's earlier entries have each entry's digit. Places past the end sort last. */
 ALWAYS_INLINE void rank_in_warp(team t, const idx *keys, int shift, int mask, LOCAL uint16_t *counts,
-                                LOCAL uint8_t *board, int *ranks)
+                                LOCAL uint16_t *board, int *ranks)
 {
     for (int digit = lane_id(); digit < DIGITS; digit += WARP)
         counts[digit] = 0;
     warp_sync(t);
-    EACH_ITEM(u)
-    {
+    EACH_ITEM(u) {
         const int digit = (int)(keys[u] >> shift) & mask;
         const lane_mask same = lanes_sharing(t, digit, board);
         const int earlier = count_bits((lane_mask)(same & lanes_below())), before = counts[digit];
@@ -198,7 +197,7 @@ ALWAYS_INLINE idx start_of_digit(team t, int64_t tiles, int mask, GLOBAL const i
 }
 
 /* Labels are the entries' rows if there are `marks`, and `labels` are then the offsets. */
-KERNEL_FITTING(DIGITS, 3)
+KERNEL_FITTING(DIGITS, DIGIT_BITS > 8 ? 2 : 3)
 void move_entries(team t, GLOBAL const uint32_t *gate, int64_t count, int shift, int mask,
                   GLOBAL const idx *table, GLOBAL const idx *totals, GLOBAL const idx *keys,
                   GLOBAL idx *new_keys, GLOBAL const idx *labels, GLOBAL idx *new_labels,
@@ -206,9 +205,9 @@ void move_entries(team t, GLOBAL const uint32_t *gate, int64_t count, int shift,
                   GLOBAL char *new_items, int words, int word_size)
 {
     SHARED uint64_t staged[TILE];
-    SHARED uint8_t digits[TILE];
-    SHARED uint16_t counts[WARPS * DIGITS];
+    SHARED uint16_t digits[TILE];
     SHARED idx starts[DIGITS];
+    LOCAL uint16_t *counts = (LOCAL uint16_t *)staged; /* They are used up before anything is staged. */
     const int64_t tiles = tiles_to_sort(gate, count);
     const idx start = start_of_digit(t, tiles, mask, table, totals);
     FOR_EACH_BLOCK(tile, tiles) {
@@ -218,27 +217,27 @@ void move_entries(team t, GLOBAL const uint32_t *gate, int64_t count, int shift,
         idx own[ITEMS];
         int slots[ITEMS];
         EACH_ITEM(u)
-        own[u] = place_in_tile(u) < s.filled ? keys[begin + place_in_tile(u)] : -1;
+            own[u] = place_in_tile(u) < s.filled ? keys[begin + place_in_tile(u)] : -1;
         rank_in_warp(t, own, shift, mask, counts + warp_id() * DIGITS, digits, slots);
         block_sync();
         starts[thread_id()] = start + earlier - place_warps(t, counts);
         block_sync();
-        EACH_ITEM(u)
-        {
+        EACH_ITEM(u) {
             const int digit = (int)(own[u] >> shift) & mask;
             slots[u] += counts[warp_id() * DIGITS + digit];
-            digits[slots[u]] = (uint8_t)digit;
-            stage(s, sizeof(idx), slots[u], (uint64_t)own[u]);
+            digits[slots[u]] = (uint16_t)digit;
         }
+        block_sync();
+        EACH_ITEM(u)
+            stage(s, sizeof(idx), slots[u], (uint64_t)own[u]);
         drain(s, new_keys != 0, sizeof(idx), new_keys, 1);
         if (labels) {
-            EACH_ITEM(u)
-            {
+            EACH_ITEM(u) {
                 const idx k = (idx)(begin + min_of(place_in_tile(u), s.filled - 1));
                 own[u] = marks ? marked_row(labels, marks, offset_base, k) + label_base : labels[k];
             }
             EACH_ITEM(u)
-            stage(s, sizeof(idx), slots[u], (uint64_t)own[u]);
+                stage(s, sizeof(idx), slots[u], (uint64_t)own[u]);
         }
         drain(s, labels != 0, sizeof(idx), new_labels, 1);
         for (int w = 0; w < words; w++) {
