@@ -1,6 +1,8 @@
 /* Element-by-element operations. Compiled per: type, isa. */
 #include "cpu/kernels/level1.h"
-#include "cpu/kernels/simd.h"
+#include "cpu/kernels/tiles.h"
+
+enum { STREAMING_BYTES = 16 << 20 }; /* A copy this long would not stay in cache. */
 
 /* Kinds of its own, so that each loop knows which operands it reads. */
 typedef enum step { FILL, COPY, SWAP, SCALE, ADD, BLEND, DIVIDE_BY_REAL, DIVIDE } step;
@@ -9,7 +11,7 @@ typedef struct line {
     scalar *x, *y;
     int64_t length, x_stride, y_stride;
     scalar alpha, beta;
-    bool conjugated;
+    bool conjugated, streams;
 } line;
 
 ALWAYS_INLINE void map_strided(step s, line l)
@@ -47,10 +49,21 @@ ALWAYS_INLINE void map_line(step s, line l)
         map_strided(s, l);
         return;
     }
+    /* The C library knows whether the processor has a faster way to copy whole cache lines. */
+    const bool streams = s == COPY && l.streams && (uintptr_t)l.y % sizeof(scalar) == 0;
+    if (s == COPY && !streams && !l.conjugated && l.length >= 256 * LANES) {
+        memmove(l.y, l.x, l.length * sizeof(scalar));
+        return;
+    }
     /* A long line first steps to where its stores stop straddling cache lines. */
     int64_t i = l.length >= 8 * LANES ? (int64_t)(-(uintptr_t)l.y % VEC_BYTES / sizeof(scalar)) : 0;
     if (i > 0)
         map_vec(s, &l, 0, i);
+    if (streams) {
+        for (; i + LANES <= l.length; i += LANES)
+            vec_stream(l.y + i, vec_conj_if(l.conjugated, vec_load(l.x + i)));
+        end_streaming();
+    }
 #pragma GCC unroll 2
     for (; i + LANES <= l.length; i += LANES)
         map_vec(s, &l, i, LANES);
@@ -68,7 +81,9 @@ ALWAYS_INLINE void map_lines(step s, const map_problem *p, scalar alpha, range l
                            .y_stride = p->y.stride,
                            .alpha = alpha,
                            .beta = scalar_of(p->beta),
-                           .conjugated = IS_COMPLEX && p->x.conjugated});
+                           .conjugated = IS_COMPLEX && p->x.conjugated,
+                           .streams = p->y.length >= STREAMING_BYTES / (int64_t)sizeof(scalar) &&
+                                      elements.end - elements.begin >= 8 * LANES});
 }
 
 static void map(const map_problem *p, range lines, range elements)

@@ -28,10 +28,15 @@ static inline vec_mask magnitudes(vec x, real scale)
 
 static inline vec_mask larger(vec_mask a, vec_mask b)
 {
-    vec_mask result;
-    for (int i = 0; i < REAL_LANES; i++)
-        result[i] = a[i] > b[i] ? a[i] : b[i];
-    return result;
+#if VEC_BYTES == 64 && REAL_BITS == 64
+    return (vec_mask)_mm512_max_epi64((__m512i)a, (__m512i)b);
+#elif VEC_BYTES == 64
+    return (vec_mask)_mm512_max_epi32((__m512i)a, (__m512i)b);
+#elif VEC_BYTES == 32 && REAL_BITS == 32
+    return (vec_mask)_mm256_max_epi32((__m256i)a, (__m256i)b);
+#else
+    return (vec_mask)vec_select(a > b, (vec)a, (vec)b);
+#endif
 }
 
 /* A complex dot product sums x y part by part in `direct`, and x with y's parts swapped in `crossed`. */
@@ -64,8 +69,11 @@ ALWAYS_INLINE sums reduce_block(reduce_kind kind, const scalar *x, const scalar 
     sums s[CHAINS] = {0};
     int64_t i = 0;
     for (; i + CHAINS * LANES <= count; i += CHAINS * LANES)
-        for (int c = 0; c < CHAINS; c++)
+        for (int c = 0; c < CHAINS; c++) {
+            if (kind == REDUCE_IAMAX && c % 2 == 0)
+                __builtin_prefetch(x + i + (32 + c) * LANES);
             s[c] = take_in(kind, s[c], x + i + c * LANES, y + i + c * LANES, LANES, scale);
+        }
     sums all = joined(kind, joined(kind, s[0], s[1]), joined(kind, s[2], s[3]));
     for (; i < count; i += LANES)
         all = take_in(kind, all, x + i, y + i, min_of(count - i, LANES), scale);
@@ -116,50 +124,59 @@ static partial asum(const reduce_problem *p, range elements, double scale)
 
 static inline real_bits largest_lane(vec_mask v)
 {
-    real_bits largest = v[0];
-    for (int i = 1; i < REAL_LANES; i++)
-        largest = v[i] > largest ? v[i] : largest;
-    return largest;
+    if (REAL_LANES > 8)
+        v = larger(v, __builtin_shufflevector(v, v, EACH_LANE(LANE_8_AWAY)));
+    if (REAL_LANES > 4)
+        v = larger(v, __builtin_shufflevector(v, v, EACH_LANE(LANE_4_AWAY)));
+    if (REAL_LANES > 2)
+        v = larger(v, __builtin_shufflevector(v, v, EACH_LANE(LANE_2_AWAY)));
+    return larger(v, __builtin_shufflevector(v, v, EACH_LANE(PARTNER_LANE)))[0];
 }
 
 /* The first of x's elements whose magnitude is `least` or more. There is one. */
 static int64_t first_reaching(const scalar *x, int64_t count, real scale, real_bits least)
 {
-    int64_t i = 0;
-    while (i + 2 * CHAINS * LANES < count &&
-           largest_lane(
-               (vec_mask)reduce_block(REDUCE_IAMAX, x + i, x + i, 2 * CHAINS * LANES, scale).direct) < least)
-        i += 2 * CHAINS * LANES;
-    for (;; i += LANES) {
-        const vec_mask reached = magnitudes(vec_load_first(x + i, min_of(count - i, LANES)), scale) >= least;
-        const real_bits from_end = largest_lane(reached & (REAL_LANES - LANE_NUMBERS));
-        if (from_end > 0)
-            return i + (REAL_LANES - from_end) / REALS_PER_SCALAR;
+    enum { GROUP = 2 * CHAINS * LANES };
+    int64_t skipped = 0;
+    for (; count > GROUP &&
+           largest_lane((vec_mask)reduce_block(REDUCE_IAMAX, x, x, GROUP, scale).direct) < least;
+         x += GROUP) {
+        skipped += GROUP;
+        count -= GROUP;
     }
+    count = min_of(count, GROUP);
+    vec_mask to_end = {0}, left = (real_bits)(count * REALS_PER_SCALAR) - LANE_NUMBERS;
+    for (int64_t i = 0; i < count; i += LANES, left -= REAL_LANES)
+        to_end = larger(to_end,
+                        left & (magnitudes(vec_load_first(x + i, min_of(count - i, LANES)), scale) >= least));
+    return skipped + (count * REALS_PER_SCALAR - largest_lane(to_end)) / REALS_PER_SCALAR;
 }
 
-/* One pass finds the first block that holds the largest magnitude, and only that block is searched. */
+/* Each lane notes the first span in which it met its largest magnitude, so only one span is searched. */
 static partial iamax(const reduce_problem *p, range elements, double scale)
 {
-    const real_bits any_nan = ((vec_mask)vec_of_real(INFINITY))[0] + 1;
-    scalar buffer[BLOCK];
-    real_bits best = -1;
-    int64_t best_block = elements.begin;
-    for (int64_t i = elements.begin; i < elements.end && best < any_nan; i += BLOCK) {
-        const int64_t count = min_of(BLOCK, elements.end - i);
+    enum { SPAN = 64 * LANES };
+    const vec_mask any_nan = (vec_mask)vec_of_real(INFINITY) + 1;
+    const real_bits spans = (real_bits)divide_up(elements.end - elements.begin, SPAN);
+    scalar buffer[SPAN];
+    vec_mask best = (vec_mask){0} - 1, spans_left = {0};
+    real_bits left = spans;
+    for (int64_t i = elements.begin; i < elements.end; i += SPAN, left--) {
+        const int64_t count = min_of(SPAN, elements.end - i);
         const scalar *x = packed(&p->x, i, count, buffer);
-        const real_bits largest =
-            largest_lane((vec_mask)reduce_block(REDUCE_IAMAX, x, x, count, (real)scale).direct);
-        if (largest > best) {
-            best = largest < any_nan ? largest : any_nan;
-            best_block = i;
-        }
+        const sums s = reduce_block(REDUCE_IAMAX, x, x, count, (real)scale);
+        const vec_mask largest = -larger(-(vec_mask)s.direct, -any_nan); /* All NaNs rank alike. */
+        spans_left = (vec_mask)vec_select(largest > best, (vec)(left + (vec_mask){0}), (vec)spans_left);
+        best = larger(best, largest);
     }
-    const int64_t count = min_of(BLOCK, elements.end - best_block);
-    const int64_t index = first_reaching(packed(&p->x, best_block, count, buffer), count, (real)scale, best);
+    const real_bits top = largest_lane(best);
+    const int64_t start = elements.begin + (int64_t)(spans - largest_lane(spans_left & (best == top))) * SPAN;
+    const int64_t count = min_of(SPAN, elements.end - start);
     real size;
-    memcpy(&size, &best, sizeof size);
-    return (partial){.re = size, .index = best_block + index};
+    memcpy(&size, &top, sizeof size);
+    return (partial){.re = size,
+                     .index = start +
+                              first_reaching(packed(&p->x, start, count, buffer), count, (real)scale, top)};
 }
 
 KERNEL_TABLE(reduce_kernels) = {
