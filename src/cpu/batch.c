@@ -12,7 +12,7 @@ KERNEL_VARIANTS(batch_trsm_kernels, BY_TYPE, ANY_INDEX, BY_ISA);
 enum {
     THREAD_WORK = 1 << 17,   /* Multiply-adds that repay a thread. */
     SHARED_WORK = 1 << 19,   /* A member with this many can use several threads by itself. */
-    CACHED_BYTES = 256 << 10 /* An a that is larger does not stay in L2, and needs blocking. */
+    CACHED_BYTES = 512 << 10 /* An a that is larger does not stay in L2, and needs blocking. */
 };
 
 /* Short columns take as long as whole vectors, and moving an element as long as several multiply-adds. */
@@ -56,7 +56,7 @@ static int64_t buffer_bytes(const batch_problem *p)
 {
     const plait_view *a = &p->a.view;
     if (p->solves)
-        return BATCH_CHUNK_BYTES + (a->rows + 16) * BATCH_ROW_BYTES;
+        return 2 * (BATCH_CHUNK_BYTES + (a->rows + 16) * BATCH_ROW_BYTES);
     return a->row_stride == 1 ? 0 : round_up(BATCH_CHUNK_BYTES + a->rows * a->cols * size_of(a->type), 64);
 }
 
@@ -65,7 +65,8 @@ static bool goes_one_by_one(plait_queue *q, const batch_problem *p, int64_t grou
     const plait_view *a = &p->a.view;
     const bool few =
         member_work(p) >= SHARED_WORK && groups < 2 * thread_limit(q) && p->count < thread_limit(q);
-    return a->rows * a->cols > CACHED_BYTES / size_of(a->type) || takes(q, "one_by_one", few);
+    return a->rows * a->cols > CACHED_BYTES / size_of(a->type) / (p->solves ? 2 : 1) ||
+           takes(q, "one_by_one", few);
 }
 
 plait_status cpu_batches(plait_queue *q, batch_problem *list, int64_t count)

@@ -10,7 +10,8 @@ enum {
 };
 
 /* Serves some members of a problem. A triangle is lower. The buffer is aligned, and holds a chunk and one
- * more member: of a for a product, and for a solve of BATCH_ROW_BYTES for each row and 16 more. */
+ * more member: of a for a product, and for a solve of BATCH_ROW_BYTES for each row and 16 more, twice over.
+ */
 typedef void batch_kernel(const batch_problem *p, range members, void *buffer);
 
 typedef struct batch_gemm_kernels {
@@ -38,30 +39,17 @@ static inline void *find_member(const member_finder *f, int64_t i)
     return (void *)(f->start + (f->list ? (uintptr_t)f->list[i] : i * f->step));
 }
 
-/* The members of a large batch come from memory, and are not read in an order that the hardware foresees. */
-static inline bool needs_prefetching(const batch_problem *p)
-{
-    enum { CACHED_BYTES = 4 << 20 };
-    return p->c.view.rows * (p->c.view.cols + p->a.view.cols) * size_of(p->c.view.type) >
-           CACHED_BYTES / p->count;
-}
+/* Members are not read in an order that the hardware foresees, and bursts of prefetches are dropped. So inner
+ * loops prefetch a line at a time, from the lowest address of a member that is about this far ahead. */
+enum { PREFETCH_BYTES = 3 << 10 };
 
-/* The bytes around a member's element (0, 0) that it spans; none if it uses too few of them, or repeats. */
-static inline range extent_of(const batch *m)
+static inline member_finder lowest_of(const batch *m)
 {
     const plait_view *v = &m->view;
-    const int64_t down = (v->rows - 1) * v->row_stride, across = (v->cols - 1) * v->col_stride;
-    const range r = {min_of(down, 0) + min_of(across, 0), max_of(down, 0) + max_of(across, 0) + 1};
-    if (r.end - r.begin > 2 * v->rows * v->cols || !(m->list || m->stride))
-        return (range){0, 0};
-    return (range){r.begin * size_of(v->type), r.end * size_of(v->type)};
-}
-
-static inline void prefetch_member(const member_finder *f, int64_t i, range bytes)
-{
-    const char *member = find_member(f, i);
-    for (int64_t at = bytes.begin; at < bytes.end; at += 64)
-        __builtin_prefetch(member + at);
+    member_finder f = finder_of(m);
+    f.start += (min_of((v->rows - 1) * v->row_stride, 0) + min_of((v->cols - 1) * v->col_stride, 0)) *
+               size_of(v->type);
+    return f;
 }
 
 #endif

@@ -6,17 +6,20 @@
 
 #define MOST_VECTORS (VEC_REGISTERS / 8)
 
-/* A tile's place in every member. */
-typedef struct tile {
+enum { MOST_COLS = 8 };
+
+/* `count` tiles side by side, at the same place in every member. */
+typedef struct tiles {
     member_finder a, b, c;
-    int64_t row, col, rows, depth, a_step, b_step, b_across, c_across;
+    int64_t row, col, rows, count;
+    int64_t depth, a_step, b_step, b_across, c_across;
     scalar alpha, beta;
     /* conj(a) b is computed as conj(a conj(b)). */
     bool conjugate_b, conjugate_sum;
-    /* If it is `ahead`, the tile prefetches its part of each operand of a later member, up to the `last`. */
-    int64_t ahead, last;
-    range extents[3], parts[3];
-} tile;
+    /* Each step of the depth prefetches `pace` bytes further into the operands of a later member. */
+    member_finder later[3];
+    int64_t ahead, last, pace, prefetched;
+} tiles;
 
 /* `vectors` is 0 for less than one. Of several, the last overlaps the one before so as to end with the rows.
  */
@@ -46,7 +49,7 @@ ALWAYS_INLINE void store_column(scalar *to, const vec x[], int vectors, int64_t 
 #define EACH_SUM(j, v) \
     UNROLLED for (int j = 0; j < cols; j++) UNROLLED for (int v = 0; v < vectors + !vectors; v++)
 
-ALWAYS_INLINE void finish_tile(const tile *t, vec sums[][MOST_VECTORS], int vectors, int cols, scalar *c)
+ALWAYS_INLINE void finish_tile(const tiles *t, vec sums[][MOST_VECTORS], int vectors, int cols, scalar *c)
 {
     if (!is_one(t->alpha) || (IS_COMPLEX && t->conjugate_sum)) {
         EACH_SUM(j, v)
@@ -62,98 +65,93 @@ ALWAYS_INLINE void finish_tile(const tile *t, vec sums[][MOST_VECTORS], int vect
         }
     }
     UNROLLED
-    for (int j = 0; j < cols; j++)
-        store_column(c + j * t->c_across, sums[j], vectors, t->rows);
+    for (int j = 0; j < cols; j++, c += t->c_across)
+        store_column(c, sums[j], vectors, t->rows);
 }
 
-static __attribute__((noinline)) void prefetch_parts(const tile *t, int64_t member)
+ALWAYS_INLINE void multiply_member(const tiles *t, int64_t member, int vectors, int cols)
 {
-    member = min_of(member + t->ahead, t->last);
-    prefetch_member(&t->a, member, t->parts[0]);
-    prefetch_member(&t->b, member, t->parts[1]);
-    prefetch_member(&t->c, member, t->parts[2]);
-}
-
-ALWAYS_INLINE void multiply_tiles(const tile *given, range members, int vectors, int cols)
-{
-    const tile t = *given;
-    const vec i_signs = vec_of(t.conjugate_b ? make_scalar(0, (real)-0.0) : make_scalar((real)-0.0, 0));
-    for (int64_t member = members.begin; member < members.end; member++) {
-        if (t.ahead)
-            prefetch_parts(given, member);
-        const scalar *a = (scalar *)find_member(&t.a, member) + t.row;
-        const scalar *b = (scalar *)find_member(&t.b, member) + t.col * t.b_across;
-        vec sums[8][MOST_VECTORS], x[MOST_VECTORS];
+    const vec i_signs = vec_of(t->conjugate_b ? make_scalar(0, (real)-0.0) : make_scalar((real)-0.0, 0));
+    const scalar *a_start = (scalar *)find_member(&t->a, member) + t->row;
+    const scalar *b_start = (scalar *)find_member(&t->b, member) + t->col * t->b_across;
+    scalar *c = (scalar *)find_member(&t->c, member) + t->row + t->col * t->c_across;
+    const int64_t later = min_of(member + t->ahead, t->last);
+    const char *coming[] = {find_member(&t->later[0], later), find_member(&t->later[1], later),
+                            find_member(&t->later[2], later)};
+    int64_t at = t->prefetched;
+    for (int64_t n = t->count; n > 0; n--, b_start += cols * t->b_across, c += cols * t->c_across) {
+        const scalar *a = a_start, *b = b_start;
+        vec sums[MOST_COLS][MOST_VECTORS], x[MOST_VECTORS];
         EACH_SUM(j, v)
         sums[j][v] = VEC_ZERO;
-        for (int64_t k = t.depth; k > 0; k--, a += t.a_step, b += t.b_step) {
-            load_column(x, vectors, a, t.rows);
+        for (int64_t k = t->depth; k > 0; k--, a += t->a_step, b += t->b_step, at += t->pace) {
+            UNROLLED
+            for (int i = 0; i < 3; i++)
+                __builtin_prefetch(coming[i] + at);
+            load_column(x, vectors, a, t->rows);
             EACH_SUM(j, v)
             {
-                sums[j][v] += x[v] * real_part(b[j * t.b_across]);
+                const scalar *y = b + j * t->b_across;
+                sums[j][v] += x[v] * real_part(*y);
                 if (IS_COMPLEX)
-                    sums[j][v] += (vec)((vec_mask)vec_swap_parts(x[v]) ^ (vec_mask)i_signs) *
-                                  imag_part(b[j * t.b_across]);
+                    sums[j][v] += (vec)((vec_mask)vec_swap_parts(x[v]) ^ (vec_mask)i_signs) * imag_part(*y);
             }
         }
-        finish_tile(&t, sums, vectors, cols,
-                    (scalar *)find_member(&t.c, member) + t.row + t.col * t.c_across);
+        finish_tile(t, sums, vectors, cols, c);
     }
 }
 
-typedef void tile_function(const tile *t, range members);
+ALWAYS_INLINE void multiply_members(const tiles t, range members, int vectors, int cols)
+{
+    for (int64_t member = members.begin; member < members.end; member++)
+        multiply_member(&t, member, vectors, cols);
+}
 
-#define TILE_FUNCTION(vectors, cols)                                     \
-    static void tile_##vectors##_by_##cols(const tile *t, range members) \
-    {                                                                    \
-        multiply_tiles(t, members, vectors, cols);                       \
+typedef void tile_function(const tiles *restrict t, range members);
+
+/* clang-format off */
+#define TILE_FUNCTION(vectors, cols)                                               \
+    static void tile_##vectors##_by_##cols(const tiles *restrict t, range members) \
+    {                                                                              \
+        multiply_members(*t, members, vectors, cols);                              \
     }
-#define NARROW_TILES(each, vectors) each(vectors, 1) each(vectors, 2) each(vectors, 3) each(vectors, 4)
-#if IS_COMPLEX
-#define WIDEST_TILE(each)
-#else
-#define WIDEST_TILE(each) each(3, 8)
-#endif
-#if MOST_VECTORS == 4
-#define TALL_TILES(each) each(2, 8) WIDEST_TILE(each) NARROW_TILES(each, 3) NARROW_TILES(each, 4)
-#else
-#define TALL_TILES(each)
-#endif
-#define ALL_TILES(each) \
-    NARROW_TILES(each, 0) each(0, 8) NARROW_TILES(each, 1) each(1, 8) NARROW_TILES(each, 2) TALL_TILES(each)
 #define TILE_ENTRY(vectors, cols) [vectors][cols] = tile_##vectors##_by_##cols,
+#define UP_TO_4(each, vectors) each(vectors, 1) each(vectors, 2) each(vectors, 3) each(vectors, 4)
+#define UP_TO_6(each, vectors) UP_TO_4(each, vectors) each(vectors, 5) each(vectors, 6)
+#define UP_TO_8(each, vectors) UP_TO_6(each, vectors) each(vectors, 7) each(vectors, 8)
+
+/* As wide as the registers allow. */
+#if MOST_VECTORS == 2
+#define ALL_TILES(each) UP_TO_4(each, 0) UP_TO_4(each, 1) UP_TO_4(each, 2)
+static const int widest[] = {4, 4, 4};
+#elif IS_COMPLEX || VEC_BYTES == 16
+#define ALL_TILES(each) UP_TO_8(each, 0) UP_TO_8(each, 1) UP_TO_6(each, 2) UP_TO_4(each, 3) UP_TO_4(each, 4)
+static const int widest[] = {8, 8, 6, 4, 4};
+#else
+#define ALL_TILES(each) UP_TO_8(each, 0) UP_TO_8(each, 1) UP_TO_8(each, 2) UP_TO_8(each, 3) UP_TO_4(each, 4)
+static const int widest[] = {8, 8, 8, 8, 4};
+#endif
 
 ALL_TILES(TILE_FUNCTION)
 
-static tile_function *const tile_functions[MOST_VECTORS + 1][9] = {ALL_TILES(TILE_ENTRY)};
+static tile_function *const tile_functions[MOST_VECTORS + 1][MOST_COLS + 1] = {ALL_TILES(TILE_ENTRY)};
+/* clang-format on */
 
-/* The tile's share of each operand to prefetch, by its share of c. */
-static void share_prefetching(tile *t, int64_t width, int64_t cols, double per_element)
-{
-    const double begin = (double)(t->row * cols + t->col * t->rows) * per_element;
-    const double end = begin + (double)(width * t->rows) * per_element;
-    for (int i = 0; i < 3; i++) {
-        const range all = t->extents[i];
-        t->parts[i] = (range){all.begin + (int64_t)(begin * (double)(all.end - all.begin)),
-                              all.begin + (int64_t)(end * (double)(all.end - all.begin))};
-    }
-}
-
-/* Rows are cut evenly with the taller tiles last, so that one that ends inside a vector has two or more. */
-static void multiply_chunk(tile *t, int64_t rows, int64_t cols, range members)
+/* Rows are cut evenly with the taller tiles last, so that one that ends inside a vector has two or more.
+ * Columns are cut evenly too, into tiles of at most two widths. */
+static void multiply_chunk(tiles *t, int64_t rows, int64_t cols, range members)
 {
     int64_t vectors = divide_up(rows, LANES);
-    t->row = 0;
+    t->row = t->prefetched = 0;
     for (int64_t left = divide_up(vectors, MOST_VECTORS); left > 0; left--) {
-        const int64_t own = left == 1 ? vectors : vectors / left;
-        tile_function *const *functions = tile_functions[rows < LANES ? 0 : own];
+        const int64_t own = vectors / left, height = rows < LANES ? 0 : own;
+        const int64_t count = divide_up(cols, widest[height]), width = cols / count, wider = cols % count;
         t->rows = min_of(own * LANES, rows - t->row);
-        for (int64_t rest = cols, width; rest > 0; rest -= width) {
-            width = rest >= 8 && functions[8] ? 8 : rest == 5 ? 3 : min_of(rest, 4);
-            t->col = cols - rest;
-            if (t->ahead)
-                share_prefetching(t, width, cols, 1 / (double)(rows * cols));
-            functions[width](t, members);
+        for (int extra = 0; extra <= (wider > 0); extra++) {
+            t->col = extra ? (count - wider) * width : 0;
+            t->count = extra ? wider : count - wider;
+            tile_functions[height][width + extra](t, members);
+            t->prefetched += t->count * t->depth * t->pace;
         }
         t->row += t->rows;
         vectors -= own;
@@ -179,7 +177,7 @@ static void pack(const plait_view *a, const scalar *from, scalar *to)
 }
 
 /* For a c whose elements are adjacent in neither direction. Members that interleave share cache lines. */
-static void multiply_strided(const batch_problem *p, const tile *t, range members)
+static void multiply_strided(const batch_problem *p, const tiles *t, range members)
 {
     const plait_view *c = &p->c.view;
     for (int64_t member = members.begin; member < members.end; member++) {
@@ -200,19 +198,20 @@ static void multiply(const batch_problem *p, range members, void *buffer)
 {
     const plait_view *a = &p->a.view, *b = &p->b.view, *c = &p->c.view;
     const member_finder given = finder_of(&p->a);
-    tile t = {.a = given,
-              .b = finder_of(&p->b),
-              .c = finder_of(&p->c),
-              .depth = a->cols,
-              .a_step = a->col_stride,
-              .b_step = b->row_stride,
-              .b_across = b->col_stride,
-              .c_across = c->col_stride,
-              .alpha = scalar_of(p->alpha),
-              .beta = scalar_of(p->beta),
-              .conjugate_b = is_conjugated(a) != is_conjugated(b),
-              .conjugate_sum = is_conjugated(a),
-              .last = members.end - 1};
+    tiles t = {.a = given,
+               .b = finder_of(&p->b),
+               .c = finder_of(&p->c),
+               .depth = a->cols,
+               .a_step = a->col_stride,
+               .b_step = b->row_stride,
+               .b_across = b->col_stride,
+               .c_across = c->col_stride,
+               .alpha = scalar_of(p->alpha),
+               .beta = scalar_of(p->beta),
+               .conjugate_b = is_conjugated(a) != is_conjugated(b),
+               .conjugate_sum = is_conjugated(a),
+               .later = {lowest_of(&p->a), lowest_of(&p->b), lowest_of(&p->c)},
+               .last = members.end - 1};
     if (c->row_stride != 1 && c->rows > 1) {
         multiply_strided(p, &t, members);
         return;
@@ -220,24 +219,21 @@ static void multiply(const batch_problem *p, range members, void *buffer)
     const bool packs = a->row_stride != 1 && a->rows > 1, repeats = !given.list && given.step == 0;
     const int64_t a_bytes = a->rows * a->cols * (int64_t)sizeof(scalar);
     const int64_t largest = max_of(a_bytes, max_of(a->rows, a->cols) * c->cols * (int64_t)sizeof(scalar));
-    const int64_t chunk = max_of(1, BATCH_CHUNK_BYTES / 2 / largest);
-    if (needs_prefetching(p) && a->cols > 0) {
-        t.ahead = chunk;
-        t.extents[0] = packs ? (range){0, 0} : extent_of(&p->a);
-        t.extents[1] = extent_of(&p->b);
-        t.extents[2] = extent_of(&p->c);
-    }
+    const int64_t chunk = max_of(1, BATCH_CHUNK_BYTES / largest), vectors = divide_up(c->rows, LANES);
+    const int64_t steps = divide_up(vectors, MOST_VECTORS) *
+                          divide_up(c->cols, widest[min_of(vectors, MOST_VECTORS)]) * a->cols;
+    t.ahead = divide_up(PREFETCH_BYTES, largest);
+    t.pace = min_of(64, divide_up(largest, max_of(steps, 1)));
     for (int64_t first = members.begin; first < members.end; first += chunk) {
         const range some = {first, min_of(first + chunk, members.end)};
         if (packs) {
             for (int64_t i = first; i < (repeats ? members.begin + 1 : some.end); i++) {
-                if (t.ahead)
-                    prefetch_member(&given, min_of(i + chunk, t.last), extent_of(&p->a));
                 pack(a, find_member(&given, i), (scalar *)((char *)buffer + (i - first) * a_bytes));
             }
             t.a = (member_finder){NULL, (uintptr_t)buffer - (repeats ? 0 : first * a_bytes),
                                   repeats ? 0 : a_bytes};
             t.a_step = a->rows;
+            t.ahead = max_of(t.ahead, chunk);
         }
         multiply_chunk(&t, c->rows, c->cols, some);
     }

@@ -3,6 +3,8 @@
  * Compiled per: type, isa. */
 #include "cpu/kernels/batch.h"
 
+#include <stdlib.h>
+
 #include "cpu/kernels/tile_io.h"
 
 #define MOST_VECTORS (VEC_REGISTERS / 8)
@@ -11,15 +13,69 @@ enum { BLOCK = 4 }; /* Rows that share each load of the solution. */
 
 _Static_assert(MOST_VECTORS *VEC_BYTES <= BATCH_ROW_BYTES, "a row fits its buffer");
 
-typedef struct triangle {
-    const scalar *data;
-    int64_t n, down, across;
-    bool conjugated, unit;
-} triangle;
+/* Some columns of some members. Each step passes over all the members, so that their short chains of
+ * dependent operations overlap, and no load waits for a masked store that lies next to it. */
+typedef struct chunk {
+    range members;
+    int64_t n;
+    member_finder triangles;
+    int64_t a_down, a_across;
+    bool conjugated;
 
-static inline scalar element(const triangle *a, int64_t i, int64_t k)
+    /* The right sides, with rows in order of address. A solve goes `upwards` if it starts from the last. */
+    member_finder sides;
+    int64_t offset, cols, down, across;
+    bool upwards;
+
+    vec *buffer; /* Their rows, of `vectors` each. Members are `spacing` apart. */
+    int64_t vectors, spacing;
+    scalar *inverses; /* Of each member's diagonal. */
+    bool divides;     /* If some are not safe. */
+
+    member_finder later[2];
+    int64_t ahead, last;
+} chunk;
+
+static inline scalar element(const chunk *c, const scalar *a, int64_t i, int64_t k)
 {
-    return conj_if(IS_COMPLEX && a->conjugated, a->data[i * a->down + k * a->across]);
+    return conj_if(IS_COMPLEX && c->conjugated, a[i * c->a_down + k * c->a_across]);
+}
+
+/* Finds the reciprocals with vectors, under the rules of find_reciprocal. */
+static void invert_diagonals(chunk *c)
+{
+    const real least = IS_COMPLEX ? REAL_MIN / REAL_EPSILON : 4 * REAL_MIN;
+    scalar *end = c->inverses;
+    for (int64_t m = c->members.begin; m < c->members.end; m++) {
+        const scalar *a = find_member(&c->triangles, m);
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < c->n; i++)
+            *end++ = a[i * (c->a_down + c->a_across)];
+    }
+    vec_store(end, vec_of(ONE));
+    vec_mask safe = LANE_NUMBERS >= 0;
+    for (scalar *at = c->inverses; at < end; at += LANES) {
+        const vec d = vec_load(at), size = IS_COMPLEX ? d * d + vec_swap_parts(d * d) : vec_abs(d);
+        safe &= (size >= least) & (size <= 1 / least);
+        vec_store(at, IS_COMPLEX ? vec_conj_if(!c->conjugated, d) / size : 1 / d);
+    }
+    c->divides = false;
+    for (int i = 0; i < REAL_LANES; i++)
+        c->divides |= !safe[i];
+}
+
+/* One member's substitution. Row i is the vectors from x[i * step]. */
+typedef struct member {
+    const scalar *a, *inverses;
+    vec *x;
+    int64_t step;
+    const char *coming[2];
+} member;
+
+ALWAYS_INLINE void prefetch_line(member *m)
+{
+    __builtin_prefetch(m->coming[0] += 64);
+    __builtin_prefetch(m->coming[1] += 64);
 }
 
 /* sum - a x */
@@ -29,204 +85,211 @@ static inline vec less_product(vec sum, scalar a, vec x)
     return IS_COMPLEX ? sum - imag_part(a) * vec_times_i(x) : sum;
 }
 
-static __attribute__((noinline, cold)) void divide_row(scalar *row, int64_t count, scalar pivot)
+ALWAYS_INLINE void solve_rows(const chunk *c, member *m, int64_t first, int rows, int vectors)
 {
-    for (int64_t j = 0; j < count; j++)
-        row[j] = divide(row[j], pivot);
-}
-
-/* Solves `rows` rows from `first` on. Row i is the vectors from x[i * step]. False, with none of them
- * changed, if a pivot has no safe reciprocal; a single row is then divided instead. */
-ALWAYS_INLINE bool solve_rows(const triangle *a, vec *x, int64_t step, int64_t first, int rows, int vectors)
-{
-    scalar inverses[BLOCK];
-    vec sums[BLOCK][MOST_VECTORS];
-    bool safe = true;
+    const scalar *a = m->a + first * c->a_down;
+    vec sums[BLOCK][MOST_VECTORS], *x = m->x;
     UNROLLED
     for (int r = 0; r < rows; r++) {
-        inverses[r] = ONE;
-        if (!a->unit)
-            safe &= find_reciprocal(element(a, first + r, first + r), &inverses[r]);
         UNROLLED
         for (int v = 0; v < vectors; v++)
-            sums[r][v] = x[(first + r) * step + v];
+            sums[r][v] = x[(first + r) * m->step + v];
     }
-    if (!safe && rows > 1)
-        return false;
-    for (int64_t k = 0; k < first; k++) {
+    for (int64_t k = first; k > 0; k--, a += c->a_across, x += m->step) {
+        prefetch_line(m);
         UNROLLED
         for (int r = 0; r < rows; r++) {
             UNROLLED
             for (int v = 0; v < vectors; v++)
-                sums[r][v] = less_product(sums[r][v], element(a, first + r, k), x[k * step + v]);
+                sums[r][v] = less_product(sums[r][v], element(c, a, r, 0), x[v]);
         }
     }
     UNROLLED
-    for (int r = 0; r < rows; r++) {
+    for (int k = 0; k < rows; k++, a += c->a_across, x += m->step) {
+        if (k % 2 == 0)
+            prefetch_line(m);
         UNROLLED
         for (int v = 0; v < vectors; v++) {
+            const vec known = vec_scaled(m->inverses[first + k], sums[k][v]);
             UNROLLED
-            for (int k = 0; k < r; k++)
-                sums[r][v] = less_product(sums[r][v], element(a, first + r, first + k), sums[k][v]);
-            sums[r][v] = vec_scaled(safe ? inverses[r] : ONE, sums[r][v]);
-            x[(first + r) * step + v] = sums[r][v];
+            for (int r = k + 1; r < rows; r++)
+                sums[r][v] = less_product(sums[r][v], element(c, a, r, 0), known);
+            sums[k][v] = known;
+        }
+        UNROLLED
+        for (int v = 0; v < vectors; v++)
+            x[v] = sums[k][v];
+    }
+}
+
+ALWAYS_INLINE member member_at(const chunk *c, int64_t i)
+{
+    const int64_t place = i - c->members.begin, later = min_of(i + c->ahead, c->last);
+    return (member){
+        find_member(&c->triangles, i),
+        c->inverses + place * c->n,
+        c->buffer + place * c->spacing + (c->upwards ? (c->n - 1) * c->vectors : 0),
+        c->upwards ? -c->vectors : c->vectors,
+        {(char *)find_member(&c->later[0], later) - 64, (char *)find_member(&c->later[1], later) - 64}};
+}
+
+ALWAYS_INLINE void substitute(const chunk *restrict c, int vectors)
+{
+    for (int64_t i = c->members.begin; i < c->members.end; i++) {
+        member m = member_at(c, i);
+        int64_t row = 0;
+        for (; row < c->n % BLOCK; row++)
+            solve_rows(c, &m, row, 1, vectors);
+        for (; row < c->n; row += BLOCK)
+            solve_rows(c, &m, row, BLOCK, vectors);
+    }
+}
+
+static __attribute__((cold)) void substitute_dividing(const chunk *c)
+{
+    for (int64_t i = c->members.begin; i < c->members.end; i++) {
+        const member m = member_at(c, i);
+        for (int64_t row = 0; row < c->n; row++) {
+            vec *x = m.x + row * m.step;
+            for (int64_t k = 0; k < row; k++)
+                for (int64_t v = 0; v < c->vectors; v++)
+                    x[v] = less_product(x[v], element(c, m.a, row, k), m.x[k * m.step + v]);
+            for (int64_t j = 0; j < c->cols; j++)
+                ((scalar *)x)[j] = divide(((scalar *)x)[j], element(c, m.a, row, row));
         }
     }
-    if (!safe)
-        divide_row((scalar *)(x + first * step), vectors * LANES, element(a, first, first));
-    return true;
 }
 
-ALWAYS_INLINE void substitute(const triangle *a, vec *x, int64_t step, int vectors)
-{
-    for (int64_t i = 0; i < a->n;) {
-        if ((a->n - i) % BLOCK == 0 && solve_rows(a, x, step, i, BLOCK, vectors))
-            i += BLOCK;
-        else
-            solve_rows(a, x, step, i++, 1, vectors);
-    }
-}
+/* ---- Into the buffer, or out ---- */
 
-/* Some columns of the right sides, with rows in order of address. */
-typedef struct sides {
-    scalar *data;
-    int64_t rows, cols, down, across;
-} sides;
-
-ALWAYS_INLINE void move_tile(bool in, const sides *s, vec *x, int64_t step, scalar *data, int64_t rows,
-                             int64_t cols)
+ALWAYS_INLINE void move_tile(bool in, const chunk *c, vec *x, scalar *data, int64_t rows, int64_t cols)
 {
     vec t[LANES];
     if (in)
-        load_transposed(t, data, s->across, cols, rows);
+        load_transposed(t, data, c->across, cols, rows);
     UNROLLED
-    for (int r = 0; r < LANES; r++) {
+    for (int r = 0; r < LANES; r++, x += c->vectors) {
         if (in)
-            x[r * step] = t[r];
+            *x = t[r];
         else
-            t[r] = x[r * step];
+            t[r] = *x;
     }
     if (!in) {
         vec_transpose(t);
-        store_lines(data, s->across, cols, rows, t);
+        store_lines(data, c->across, cols, rows, t);
     }
 }
 
-static __attribute__((noinline)) void move_elements(bool in, const sides *s, vec *x, int64_t step)
+ALWAYS_INLINE void move_rows(bool in, const chunk *c, vec *x, scalar *data, int64_t cols)
 {
-    for (int64_t i = 0; i < s->rows; i++) {
-        scalar *row = (scalar *)(x + i * step), *data = s->data + i * s->down;
+    for (int64_t i = 0; i < c->n; i++, x += c->vectors, data += c->down) {
         if (in)
-            x[i * step + (s->cols - 1) / LANES] = VEC_ZERO;
-        for (int64_t j = 0; j < s->cols; j++)
-            memcpy(in ? &row[j] : &data[j * s->across], in ? &data[j * s->across] : &row[j], sizeof(scalar));
+            *x = c->across == 1 ? vec_load_first(data, cols) : VEC_ZERO;
+        else if (c->across == 1)
+            vec_store_first(data, *x, cols);
+        for (int64_t j = 0; c->across != 1 && j < cols; j++)
+            memcpy(in ? (scalar *)x + j : data + j * c->across, in ? data + j * c->across : (scalar *)x + j,
+                   sizeof(scalar));
     }
 }
 
-/* Into the buffer, or out. */
-ALWAYS_INLINE void move_sides(bool in, const sides *s, vec *x, int64_t step)
+ALWAYS_INLINE void move_sides(bool in, const chunk *restrict c)
 {
-    if (s->down != 1 && s->across != 1) {
-        move_elements(in, s, x, step);
-        return;
-    }
-    for (int64_t j = 0; j < s->cols; j += LANES, x++) {
-        const int64_t cols = min_of(LANES, s->cols - j);
-        scalar *data = s->data + j * s->across;
-        if (s->across == 1) {
-            for (int64_t i = 0; i < s->rows; i++)
-                if (in)
-                    x[i * step] = vec_load_first(data + i * s->down, cols);
-                else
-                    vec_store_first(data + i * s->down, x[i * step], cols);
-            continue;
+    for (int64_t j = 0; j < c->cols; j += LANES) {
+        const int64_t cols = min_of(LANES, c->cols - j), offset = c->offset + j * c->across;
+        const int64_t whole = cols == LANES ? c->n / LANES * LANES : 0;
+        vec *x = c->buffer + j / LANES;
+        for (int64_t m = c->members.begin; m < c->members.end; m++, x += c->spacing) {
+            scalar *data = (scalar *)find_member(&c->sides, m) + offset;
+            if (c->down != 1) {
+                move_rows(in, c, x, data, cols);
+                continue;
+            }
+            for (int64_t i = 0; i < whole; i += LANES)
+                move_tile(in, c, x + i * c->vectors, data + i, LANES, LANES);
+            for (int64_t i = whole; i < c->n; i += LANES)
+                move_tile(in, c, x + i * c->vectors, data + i, min_of(LANES, c->n - i), cols);
         }
-        int64_t i = 0;
-        for (; cols == LANES && i + LANES <= s->rows; i += LANES)
-            move_tile(in, s, x + i * step, step, data + i, LANES, LANES);
-        for (; i < s->rows; i += LANES)
-            move_tile(in, s, x + i * step, step, data + i, min_of(LANES, s->rows - i), cols);
     }
 }
 
-/* Some columns of some members. Each step passes over all the members, so that their short chains of
- * dependent operations overlap, and no load waits for a masked store that lies next to it. */
-typedef struct chunk {
-    range members;
-    member_finder triangles, sides;
-    int64_t offset;  /* From a member's element (0, 0) to the lowest of these columns. */
-    int64_t vectors; /* In a row. */
-    int64_t spacing; /* Of the members in the buffer. */
-    vec *buffer;
-    int64_t ahead, last; /* As far as to prefetch. */
-    range triangle_bytes, side_bytes;
-} chunk;
+/* Each step is a function of its own, which leaves it all the registers. */
+#define STEP static __attribute__((noinline)) void
 
-ALWAYS_INLINE void move_chunk(bool in, const chunk *c, sides s)
+STEP move_in(const chunk *restrict c)
 {
-    for (int64_t i = c->members.begin; i < c->members.end; i++) {
-        s.data = (scalar *)find_member(&c->sides, i) + c->offset;
-        move_sides(in, &s, c->buffer + (i - c->members.begin) * c->spacing, c->vectors);
-    }
+    move_sides(true, c);
 }
 
-ALWAYS_INLINE void substitute_chunk(const chunk *c, triangle a, bool upwards, int64_t first, int vectors)
+STEP move_out(const chunk *restrict c)
 {
-    vec *x = c->buffer + first + (upwards ? (a.n - 1) * c->vectors : 0);
-    for (int64_t i = c->members.begin; i < c->members.end; i++, x += c->spacing) {
-        const int64_t later = min_of(i + c->ahead, c->last);
-        if (c->ahead && first == 0) {
-            prefetch_member(&c->triangles, later, c->triangle_bytes);
-            prefetch_member(&c->sides, later, c->side_bytes);
-        }
-        a.data = find_member(&c->triangles, i);
-        substitute(&a, x, upwards ? -c->vectors : c->vectors, vectors);
-    }
+    move_sides(false, c);
 }
 
-static void solve_chunk(const chunk *c, const triangle *a, const sides *s, scalar alpha, bool upwards)
+STEP substitute_widest(const chunk *restrict c)
+{
+    substitute(c, MOST_VECTORS);
+}
+
+STEP substitute_narrow(const chunk *restrict c)
+{
+    if (MOST_VECTORS > 3 && c->vectors == 3)
+        substitute(c, MOST_VECTORS - 1);
+    else if (MOST_VECTORS > 2 && c->vectors == 2)
+        substitute(c, 2);
+    else
+        substitute(c, 1);
+}
+
+static void solve_chunk(const chunk *c, scalar alpha)
 {
     const int64_t count = c->members.end - c->members.begin;
     if (is_zero(alpha)) {
         memset(c->buffer, 0, count * c->spacing * sizeof(vec));
     } else {
-        move_chunk(true, c, *s);
+        move_in(c);
         for (int64_t m = 0; !is_one(alpha) && m < count; m++)
-            for (int64_t i = m * c->spacing; i < m * c->spacing + a->n * c->vectors; i++)
+            for (int64_t i = m * c->spacing; i < m * c->spacing + c->n * c->vectors; i++)
                 c->buffer[i] = vec_scaled(alpha, c->buffer[i]);
-        if (MOST_VECTORS == 4 && c->vectors == 4)
-            substitute_chunk(c, *a, upwards, 0, MOST_VECTORS);
-        else if (c->vectors >= 2)
-            substitute_chunk(c, *a, upwards, 0, 2);
-        if (c->vectors % 2)
-            substitute_chunk(c, *a, upwards, c->vectors - 1, 1);
+        (c->divides                   ? substitute_dividing
+         : c->vectors == MOST_VECTORS ? substitute_widest
+                                      : substitute_narrow)(c);
     }
-    move_chunk(false, c, *s);
+    move_out(c);
 }
 
 static void solve(const batch_problem *p, range members, void *buffer)
 {
-    const plait_view *v = &p->a.view, *b = &p->c.view;
-    const bool upwards = b->row_stride < 0;
-    const triangle a = {NULL, v->rows, v->row_stride, v->col_stride, is_conjugated(v), v->flags & PLAIT_UNIT};
-    sides s = {NULL, b->rows, 0, upwards ? -b->row_stride : b->row_stride, b->col_stride};
-    chunk c = {.triangles = finder_of(&p->a),
+    const plait_view *a = &p->a.view, *b = &p->c.view;
+    chunk c = {.n = a->rows,
+               .triangles = finder_of(&p->a),
+               .a_down = a->row_stride,
+               .a_across = a->col_stride,
+               .conjugated = is_conjugated(a),
                .sides = finder_of(&p->c),
+               .down = llabs(b->row_stride),
+               .across = b->col_stride,
+               .upwards = b->row_stride < 0,
                .buffer = buffer,
-               .last = members.end - 1,
-               .spacing = round_up(a.n, LANES) * min_of(divide_up(b->cols, LANES), MOST_VECTORS),
-               .triangle_bytes = extent_of(&p->a),
-               .side_bytes = extent_of(&p->c)};
-    const int64_t count = max_of(1, BATCH_CHUNK_BYTES / 2 / (c.spacing * VEC_BYTES));
-    const bool prefetches = needs_prefetching(p);
+               .spacing = round_up(a->rows, LANES) * min_of(divide_up(b->cols, LANES), MOST_VECTORS),
+               .later = {lowest_of(&p->a), lowest_of(&p->c)},
+               .last = members.end - 1};
+    const int64_t count =
+        min_of(members.end - members.begin, max_of(1, BATCH_CHUNK_BYTES / (c.spacing * VEC_BYTES)));
+    const bool inverts = !(a->flags & PLAIT_UNIT) && !is_known(p->alpha, 0);
+    c.ahead = count + PREFETCH_BYTES / (c.n * c.n * (int64_t)sizeof(scalar));
+    c.inverses = (scalar *)(c.buffer + count * c.spacing);
+    for (int64_t i = 0; !inverts && i < count * c.n; i++)
+        c.inverses[i] = ONE;
     for (int64_t first = members.begin; first < members.end; first += count) {
         c.members = (range){first, min_of(first + count, members.end)};
-        for (int64_t j = 0; j < b->cols; j += s.cols) {
-            s.cols = min_of(MOST_VECTORS * LANES, b->cols - j);
-            c.vectors = divide_up(s.cols, LANES);
-            c.offset = (upwards ? (a.n - 1) * b->row_stride : 0) + j * s.across;
-            c.ahead = prefetches && j == 0 ? 2 * count : 0;
-            solve_chunk(&c, &a, &s, scalar_of(p->alpha), upwards);
+        if (inverts)
+            invert_diagonals(&c);
+        for (int64_t j = 0; j < b->cols; j += c.cols) {
+            c.cols = min_of(MOST_VECTORS * LANES, b->cols - j);
+            c.vectors = divide_up(c.cols, LANES);
+            c.offset = (c.upwards ? (c.n - 1) * b->row_stride : 0) + j * c.across;
+            solve_chunk(&c, scalar_of(p->alpha));
         }
     }
 }
