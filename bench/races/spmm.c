@@ -86,7 +86,7 @@ static void spmm(bench *b)
     while (plait_turn(b, "optimized"))
         plait_multiplies(b, &p, true);
     /* Elsewhere an analysis leaves the method as it was. */
-    while ((transposed || !b->on_cpu) && plait_turn(b, "no analysis"))
+    while (transposed && plait_turn(b, "no analysis"))
         plait_multiplies(b, &p, false);
     while (peer_turn(b, MKL, "plain"))
         mkl_multiplies(b, &p, false);

@@ -18,7 +18,8 @@ PLAIT_API plait_status plait_spmm(plait_queue *q, plait_scalar alpha, plait_spar
  * view never reads stay as they are: those outside its triangle, and those on a unit diagonal. A mirrored
  * view samples the product in the triangle that it names.
  *
- * To capture it in a graph, call it once beforehand. */
+ * On a GPU the first call for a view makes a plan, which waits; later ones like it may be captured in a
+ * graph. */
 PLAIT_API plait_status plait_sddmm(plait_queue *q, plait_scalar alpha, plait_view a, plait_view b,
                                    plait_scalar beta, plait_sparse_view c);
 

@@ -9,6 +9,7 @@
 #include "cpu/spmm_pack.h"
 #include "cpu/threads.h"
 #include "cpu/variants.h"
+#include "cpu/waiting.h"
 #include "ops/level1.h"
 #include "ops/levels.h"
 
@@ -16,14 +17,16 @@ KERNEL_VARIANTS(spmm_kernels, BY_TYPE, BY_INDEX, BY_ISA);
 
 enum {
     ROW_COST = 3,             /* In entries. */
-    THREAD_WORK = 2000,       /* Entries times cache lines in a row of b. */
+    THREAD_WORK = 5000,       /* Entries times cache lines in a row of b. */
     PIECE_WORK = 1 << 18,     /* Some 200 us: enough to hide a ticket, and little to wait for at the end. */
     LONG_ROW = 512,           /* Shorter ones are never cut. */
     PANEL_BYTES = 128,        /* Of a packed row. */
     WINDOW_BYTES = 256 << 10, /* Packed rows that stay in the second cache while they are used, */
     WINDOW_BANDS = 4,         /* unless they must be more to span this many widths of the band. */
     PRIVATE_BYTES = 1 << 20,  /* Each thread packs a smaller panel for itself. */
-    CACHED_BYTES = 16 << 20,  /* A larger result is written past the caches. */
+    WPF = 1,
+    FETCHED_BYTES = 32 << 20,
+    CACHED_BYTES = 16 << 20, /* A larger result is written past the caches. */
 };
 
 /* ---- The band: how far a's columns lie from its diagonal, stretched if a is not square. ---- */
@@ -66,15 +69,16 @@ typedef struct schedule {
     spmm_job job;
     int threads;
     int64_t pieces;
-    cut *cuts;     /* One more than there are pieces. */
     char *carries; /* A row of c for each piece. */
-    _Atomic int64_t tickets;
+    _Atomic bool carried;
 
     /* If `band` is set, a task is one panel of one piece, and packs the rows of `b` that it needs. */
     const band *band;
     plait_view b;
     int64_t panel, panels, window_bytes;
     char *windows;
+
+    milestone tickets;
 } schedule;
 
 static int64_t start_of(const csr *a, int64_t row)
@@ -82,9 +86,13 @@ static int64_t start_of(const csr *a, int64_t row)
     return index_at(a->offsets, a->wide, row) - a->base;
 }
 
-static cut cut_at(const csr *a, int64_t piece, int64_t pieces)
+/* Where a piece starts. */
+static cut cut_at(const schedule *s, int64_t piece)
 {
-    const int64_t cost = share_of(a->entries + ROW_COST * a->rows, piece, pieces).begin;
+    const csr *a = &s->job.a;
+    if (piece == 0 || piece == s->pieces)
+        return piece == 0 ? (cut){0, 0} : (cut){a->rows, a->entries};
+    const int64_t cost = share_of(a->entries + ROW_COST * a->rows, piece, s->pieces).begin;
     int64_t row = 0;
     for (int64_t length = a->rows; length > 1; length -= length / 2)
         row += start_of(a, row + length / 2) + ROW_COST * (row + length / 2) <= cost ? length / 2 : 0;
@@ -109,45 +117,44 @@ static plait_view carry_of(const schedule *s, int64_t piece)
     return plait_matrix(s->carries + piece * cols * size_of(type), type, 1, cols, cols, 1);
 }
 
-static bool has_carry(const schedule *s, int64_t piece)
+static bool is_inside_row(const schedule *s, cut at)
 {
-    const cut end = s->cuts[piece + 1];
-    return end.entry > start_of(&s->job.a, end.row);
+    return at.entry > start_of(&s->job.a, at.row);
 }
 
 /* `job` covers the columns of c from `first` on. */
-static void multiply_piece(const schedule *s, spmm_job job, int64_t piece, int64_t first)
+static void multiply_piece(schedule *s, spmm_job *job, int64_t piece, cut from, cut to, int64_t first)
 {
-    cut from = s->cuts[piece];
-    const cut to = s->cuts[piece + 1];
-    if (from.row < to.row && from.entry > start_of(&job.a, from.row)) {
-        const range rest = {from.entry, start_of(&job.a, from.row + 1)};
-        multiply_stretch(s, job, rest, plait_row(job.c, from.row++));
+    if (from.row < to.row && is_inside_row(s, from)) {
+        const range rest = {from.entry, start_of(&job->a, from.row + 1)};
+        multiply_stretch(s, *job, rest, plait_row(job->c, from.row++));
     }
-    s->kernels->multiply(&job, (range){from.row, to.row});
-    if (has_carry(s, piece)) {
-        job.beta = real_factor(0);
-        multiply_stretch(s, job, (range){max_of(from.entry, start_of(&job.a, to.row)), to.entry},
-                         plait_block(carry_of(s, piece), 0, first, 1, job.c.cols));
+    s->kernels->multiply(job, (range){from.row, to.row});
+    if (is_inside_row(s, to)) {
+        job->beta = real_factor(0);
+        multiply_stretch(s, *job, (range){max_of(from.entry, start_of(&job->a, to.row)), to.entry},
+                         plait_block(carry_of(s, piece), 0, first, 1, job->c.cols));
+        s->carried = true;
     }
 }
 
 /* The rows of b that a piece may refer to. */
-static range window_of(const schedule *s, int64_t piece)
+static range window_of(const schedule *s, cut from, cut to)
 {
     const band *b = s->band;
-    const int64_t begin = (int64_t)((double)s->cuts[piece].row * b->slope) - b->below;
-    const int64_t end = (int64_t)((double)s->cuts[piece + 1].row * b->slope) + b->above + 1;
+    const int64_t begin = (int64_t)((double)from.row * b->slope) - b->below;
+    const int64_t end = (int64_t)((double)to.row * b->slope) + b->above + 1;
     return (range){max_of(begin, 0), min_of(end, s->job.a.cols)};
 }
 
-static void run_task(const schedule *s, int64_t task, int part)
+static void run_task(schedule *s, int64_t task, int part)
 {
     const int64_t piece = task / s->panels, first = task % s->panels * s->panel;
+    const cut from = cut_at(s, piece), to = cut_at(s, piece + 1);
     spmm_job job = s->job;
     if (s->band) {
         const int64_t cols = min_of(s->panel, job.c.cols - first);
-        const range window = window_of(s, piece);
+        const range window = window_of(s, from, to);
         const plait_view b = plait_block(s->b, 0, first, s->b.rows, cols);
         char *packed = s->windows + part * s->window_bytes;
         job.b = packed;
@@ -156,7 +163,7 @@ static void run_task(const schedule *s, int64_t task, int part)
         job.c = plait_block(job.c, 0, first, job.c.rows, cols);
         pack_rows(s->q, &b, window, packed, job.b_stride);
     }
-    multiply_piece(s, job, piece, first);
+    multiply_piece(s, &job, piece, from, to, first);
 }
 
 /* A thread's first task is fixed, so that a small product finds its data in the same core's cache each time.
@@ -164,35 +171,33 @@ static void run_task(const schedule *s, int64_t task, int part)
 static void run_tasks(void *context, int part, int parts)
 {
     schedule *s = context;
+    /* Another core has just written these lines. Asked for together, they cost one trip. */
+    for (size_t line = 0; line < offsetof(schedule, tickets); line += 64)
+        __builtin_prefetch((char *)s + line);
     const int64_t tasks = s->pieces * s->panels;
     for (int64_t task = part; task < tasks;) {
         run_task(s, task, part);
-        task += tasks <= 4 * parts ? parts : parts + s->tickets++ - task;
+        task += tasks <= 4 * parts ? parts : parts + take_ticket(&s->tickets) - task;
     }
 }
 
 static plait_status run_schedule(plait_queue *q, schedule *s)
 {
-    s->tickets = 0;
+    announce(&s->tickets, 0);
     run_parts(s->threads, run_tasks, s);
-    for (int64_t piece = 0; piece + 1 < s->pieces; piece++)
-        if (has_carry(s, piece)) {
-            const plait_view carry = carry_of(s, piece), row = plait_row(s->job.c, s->cuts[piece + 1].row);
+    for (int64_t piece = 0; s->carried && piece + 1 < s->pieces; piece++) {
+        const cut end = cut_at(s, piece + 1);
+        const plait_view carry = carry_of(s, piece), row = plait_row(s->job.c, end.row);
+        if (is_inside_row(s, end))
             TRY(map_views(q, MAP_AXPBY, real_factor(1), &carry, real_factor(1), &row));
-        }
+    }
     return PLAIT_OK;
 }
 
 static plait_status cut_pieces(plait_queue *q, schedule *s, int64_t pieces)
 {
-    const csr *a = &s->job.a;
     s->pieces = pieces;
-    TRY(scratch(q, &s->cuts, pieces + 1, sizeof *s->cuts));
-    s->cuts[0] = (cut){0, 0};
-    for (int64_t piece = 1; piece < pieces; piece++)
-        s->cuts[piece] = cut_at(a, piece, pieces);
-    s->cuts[pieces] = (cut){a->rows, a->entries};
-    return scratch(q, &s->carries, pieces - 1, s->job.c.cols * size_of(a->type));
+    return scratch(q, &s->carries, pieces - 1, s->job.c.cols * size_of(s->job.c.type));
 }
 
 /* ---- Methods. Given operands with no data, they only take their workspace. ---- */
@@ -205,6 +210,8 @@ static int64_t work_of(const csr *a, int64_t cols)
 static schedule schedule_of(const plait_queue *q, const spmm_problem *p)
 {
     const int64_t row_bytes = p->c.cols * size_of(p->c.type);
+    const int64_t bytes =
+        (p->b.rows + p->c.rows) * row_bytes + p->a.entries * (size_of(p->a.type) + index_size(p->a.wide));
     return (schedule){
         .q = q,
         .kernels = KERNELS(spmm_kernels, q, p->a.type, p->a.wide),
@@ -216,8 +223,8 @@ static schedule schedule_of(const plait_queue *q, const spmm_problem *p)
                 .beta = p->beta,
                 .conjugate_a = p->conjugate_a,
                 .conjugate_b = p->b.flags & PLAIT_CONJUGATED,
-                .prefetch = is_scattered(&p->a, row_bytes),
-                .stream = is_known(p->beta, 0) && p->c.rows * row_bytes > CACHED_BYTES},
+                .prefetch = bytes > FETCHED_BYTES,
+                .stream = is_known(p->beta, 0) && bytes > CACHED_BYTES},
         .threads = threads_for(q, work_of(&p->a, p->c.cols), THREAD_WORK),
         .panels = 1,
     };
@@ -253,10 +260,10 @@ static plait_status multiply_windows(plait_queue *q, schedule *s, const band *b)
         pieces++;
     TRY(cut_pieces(q, s, pieces));
     for (int64_t piece = 0; piece < pieces; piece++) {
-        const range window = window_of(s, piece);
+        const range window = window_of(s, cut_at(s, piece), cut_at(s, piece + 1));
         s->window_bytes = max_of(s->window_bytes, round_up((window.end - window.begin) * row_bytes, 64));
     }
-    s->job.prefetch = s->job.prefetch && s->window_bytes > PRIVATE_BYTES;
+    s->job.prefetch = s->job.prefetch && WPF;
     TRY(scratch(q, &s->windows, s->threads, s->window_bytes));
     return s->job.c.data ? run_schedule(q, s) : PLAIT_OK;
 }

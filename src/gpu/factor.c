@@ -4,29 +4,21 @@
 #include "gpu/levels.h"
 #include "gpu/spsv.h"
 
-enum { THREADS = 128, FEWEST_LANES = 4, LEAD_LEVELS = 8, FEWEST_PER_UNIT = 1 };
+enum {
+    THREADS = 256,
+    LEAD_LEVELS = 32 /* Rows further ahead than this would only poll. */
+};
 
-/* Enough lanes for the part of an average row that later ones meet. */
-static int lanes_for(const plait_queue *q, const layout *l)
-{
-    int lanes = FEWEST_LANES;
-    while (lanes < gpu_facts_of(q)->warp && lanes * l->rows < l->entries)
-        lanes *= 2;
-    return lanes;
-}
-
-/* Blocks for a few levels: those further ahead would only poll. */
-static int64_t blocks_for(plait_queue *q, const layout *l, int threads, int lanes)
+static int64_t blocks_for(plait_queue *q, const layout *l, int threads)
 {
     if (!takes_waiting(q)) {
         chose(q, "levelwise", "blocks are not to wait for each other");
         return 1;
     }
     chose(q, "scheduled", "rows wait for those that they refer to");
-    const int64_t wanted = LEAD_LEVELS * divide_up(l->rows / l->levels * lanes, threads);
-    return min_of(
-        min_of(max_of(wanted, FEWEST_PER_UNIT * gpu_facts_of(q)->units), resident_blocks(q, threads)),
-        divide_up(l->rows * lanes, threads));
+    const int64_t rows = min_of(LEAD_LEVELS * divide_up(l->rows, l->levels), l->rows);
+    const int64_t wanted = max_of(divide_up(rows * gpu_facts_of(q)->warp, threads), gpu_facts_of(q)->units);
+    return min_of(wanted, resident_blocks(q, threads));
 }
 
 plait_status gpu_factor(plait_queue *q, const factor_problem *p, int64_t *row)
@@ -47,12 +39,11 @@ plait_status gpu_factor(plait_queue *q, const factor_problem *p, int64_t *row)
     TRY(gpu_launch(q, GPU_KERNEL("factor", "find_diagonals", f->type, f->wide, how->cholesky),
                    THREADS_FOR(f->rows, 256), f->rows, f->base, f->offsets, f->columns, diagonals));
 
-    const int threads = warpwise_threads(q, THREADS), lanes = lanes_for(q, l);
+    const int threads = warpwise_threads(q, THREADS);
     TRY(gpu_launch(q, GPU_KERNEL("factor", "factor_rows", f->type, f->wide, how->cholesky),
-                   BLOCKS(blocks_for(q, l, threads, lanes), threads), f->rows, f->base, lanes, l->slot_rows,
-                   f->offsets, f->columns, diagonals, p->from, f->values, published, 1 + how->shift,
-                   how->tolerance, how->replacement, first_broken, gpu_counters(q), gpu_fault_word(q),
-                   gpu_patience(q)));
+                   BLOCKS(blocks_for(q, l, threads), threads), f->rows, f->base, l->slot_rows, f->offsets,
+                   f->columns, diagonals, p->from, f->values, published, 1 + how->shift, how->tolerance,
+                   how->replacement, first_broken, gpu_counters(q), gpu_fault_word(q), gpu_patience(q)));
 
     const bool stays = how->breakdown.location == PLAIT_ON_DEVICE;
     TRY(gpu_launch(q, GPU_KERNEL("factor", "report_breakdown", f->type, f->wide, how->cholesky), BLOCKS(1, 1),

@@ -1,10 +1,28 @@
-/* Sampled products on a GPU, in one launch with no plan. */
+/* Sampled products on a GPU, in one launch. */
 #include "ops/sddmm.h"
 
 #include "gpu/gpu.h"
 #include "gpu/spmm_pack.h"
+#include "ops/indices.h"
 
 enum { WIDE_PIECES = 8 };
+
+/* Searching the offsets would cost a thread more than a short dot product does. */
+typedef struct entry_rows {
+    plan plan;
+    void *rows;
+} entry_rows;
+
+static plait_status build_rows(plait_queue *q, plan *p, const void *context)
+{
+    const csr *a = context;
+    entry_rows *e = (entry_rows *)p;
+    TRY(plan_alloc(q, p, &e->rows, a->entries, index_size(a->wide)));
+    return gpu_expand_offsets(q, (index_array){(void *)a->offsets, a->wide, a->base}, a->rows,
+                              (index_array){e->rows, a->wide, 0}, a->entries);
+}
+
+static const plan_kind rows_kind = {sizeof(entry_rows), build_rows, NULL};
 
 /* A copy by rows costs about as much as reading each row in place twice from whole sectors. */
 static plait_status pack_if_reused(plait_queue *q, plait_view *v, int64_t entries)
@@ -19,6 +37,8 @@ plait_status gpu_sddmm(plait_queue *q, const sddmm_problem *p)
 {
     const csr *a = &p->pattern;
     plait_view left = p->left, right = p->right;
+    const entry_rows *e;
+    TRY(obtain_plan(q, p->source.matrix, &rows_kind, p->source.flags, a, &e));
     chose(q, "dots", "the operands are read in place");
     TRY(pack_if_reused(q, &left, a->entries));
     TRY(pack_if_reused(q, &right, a->entries));
@@ -28,8 +48,7 @@ plait_status gpu_sddmm(plait_queue *q, const sddmm_problem *p)
     const int flags = (left.flags & PLAIT_CONJUGATED ? 1 : 0) | (right.flags & PLAIT_CONJUGATED ? 2 : 0) |
                       (p->conjugated ? 4 : 0);
     return gpu_launch(q, GPU_KERNEL("sddmm", "sample", a->type, a->wide, packed, lanes),
-                      BLOCKS(divide_up(a->entries, 256), 256), a->rows, a->entries, a->base, a->offsets,
-                      a->columns, p->sources, p->takes, p->values, flags, left.cols, p->alpha, left.data,
-                      left.row_stride, left.col_stride, right.data, right.row_stride, right.col_stride,
-                      p->beta);
+                      BLOCKS(divide_up(a->entries, 256), 256), a->entries, a->base, e->rows, a->columns,
+                      p->sources, p->takes, p->values, flags, left.cols, p->alpha, left.data, left.row_stride,
+                      left.col_stride, right.data, right.row_stride, right.col_stride, p->beta);
 }

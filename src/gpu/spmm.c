@@ -1,6 +1,5 @@
-/* Sparse times dense on a GPU. kernels/spmm.cl multiplies tiles of a, which kernels/spmm_cuts.cl finds. An
- * analysis keeps the tiles, and knows whether any row is cut; without one a call finds them again, and still
- * does not wait. */
+/* Sparse times dense on a GPU. A survey of the rows, made on first use, picks the kernel: spmm_rows.cl for
+ * rows of about equal length, else spmm_tiles.cl on tiles of equal work. */
 #include "ops/spmm.h"
 
 #include "gpu/gpu.h"
@@ -9,31 +8,23 @@
 
 enum {
     THREADS = 256,
-    MOST_LANES = 16,
-    WIDE_PIECES = 16,
-    WIDE_SLOTS = 2,
-    BLOCKS_PER_UNIT = 3,
+    ROW_THREADS = 256,
+    ROW_SLOTS = 4,
+    SPLIT_ENTRIES = 16, /* A row is split while each part keeps about half this many entries, */
+    SPARE_ENTRIES = 4,  /* or this many while the device has threads to spare. */
+    TILE_LANES = 32,
+    TILE_SLOTS = 1,
+    GROUP_STEPS = 32, /* Of a group in a tile, unless the tiles are then too few or too large. */
+    TILES_PER_UNIT = 4,
     MOST_STEPS = 1536,
-    GROUP_STEPS = 32,
-    LONGEST_WHOLE = 256,
-    STRIDED_LANES = 2,
-    MIXED_LANES = 4,
-    PANEL_MAJOR = 0,
-
-    PACKS = 0
+    LONGEST_WHOLE = 256, /* No longer row is left to one warp or kept within one tile. */
+    FINISHED_TASKS =
+        1024, /* Threads' worth of carries that the last block adds faster than a launch would. */
+    SURVEYED_ROWS = 1024,
+    PACKING_TERMS = 1 << 21 /* Fewer products do not repay a launch that copies b. */
 };
 
-/* ---- Tiles ---- */
-
-typedef struct tiling {
-    plan plan;
-    int span, longest_whole;
-    int64_t tiles;
-    void *cuts;
-    int64_t longest_row; /* INT32_MAX if that is unknown or more. */
-} tiling;
-
-/* How a panel of columns is spread over threads: `slots` pieces for each of `lanes`. */
+/* How a row of c is spread over threads: in `panels` of `slots` pieces for each of `lanes`. */
 typedef struct spread {
     int slots, lanes;
     int64_t panels;
@@ -45,49 +36,61 @@ static spread spread_of(int64_t pieces, int most_lanes, int slots)
     return (spread){slots, (int)divide_up(divide_up(pieces, panels), slots), panels};
 }
 
-static spread spread_by_rows(int64_t pieces)
+/* ---- The plan, for one number of columns in any layout ---- */
+
+typedef struct tiling {
+    plan plan;
+    bool is_even, is_stencil;
+    int span, longest_whole;
+    int64_t tiles, cut_count;
+    void *cuts, *cut_rows; /* As spmm_cuts.cl describes them. */
+} tiling;
+
+static spread tile_spread(int64_t pieces)
 {
-    return spread_of(pieces, MOST_LANES, pieces >= WIDE_PIECES ? WIDE_SLOTS : 1);
+    return pieces >= 16 && TILE_SLOTS > 1 ? spread_of(pieces, 8, TILE_SLOTS)
+                                          : spread_of(pieces, TILE_LANES, 1);
 }
 
-/* It does not depend on the layouts, so that one analysis serves them all. */
-static tiling tiling_for(const plait_queue *q, const csr *a, int64_t columns)
+static int span_for(const plait_queue *q, const csr *a, int64_t columns)
 {
-    const spread s = spread_by_rows(divide_up(columns, pack_length(a->type)));
-    const int64_t steps = a->rows + a->entries, groups = THREADS / s.lanes;
-    const int64_t filling = steps * s.panels / (BLOCKS_PER_UNIT * gpu_facts_of(q)->units);
-    const int64_t most = a->type == PLAIT_COMPLEX_DOUBLE ? 768 : MOST_STEPS;
-    int64_t span = min_of(min_of(max_of(filling, 4 * groups), GROUP_STEPS * groups), most);
-    /* Just under a whole number of turns of average rows leaves few groups idle. */
-    const double turn = (double)steps / (double)a->rows * (double)groups;
-    if (turn <= (double)span)
-        span = (int64_t)((double)(int64_t)((double)span / turn) * turn * 0.97);
-    return (tiling){.span = (int)span, .longest_whole = LONGEST_WHOLE, .tiles = divide_up(steps, span)};
+    const spread s = tile_spread(divide_up(columns, pack_length(a->type)));
+    const int64_t groups = THREADS / s.lanes, most = MOST_STEPS * 8 / max_of(size_of(a->type), 8);
+    const int64_t filling = (a->rows + a->entries) * s.panels / (TILES_PER_UNIT * gpu_facts_of(q)->units);
+    return (int)min_of(min_of(max_of(filling, 4 * groups), GROUP_STEPS * groups), most);
 }
 
-static plait_status cut_tiles(plait_queue *q, const csr *a, const tiling *t)
+/* `counts` are three zeros on the device. */
+static plait_status survey_and_cut(plait_queue *q, tiling *t, const csr *a, int32_t *counts)
 {
-    return gpu_launch(q, GPU_KERNEL("spmm_cuts", "cut_tiles", a->type, a->wide),
-                      THREADS_FOR(t->tiles + 1, 64), a->rows, a->base, a->offsets, t->tiles, t->span,
-                      t->longest_whole, t->cuts);
+    const int64_t sampled = divide_up(a->rows, SURVEYED_ROWS) | 1, size = index_size(a->wide);
+    int32_t found[3];
+    TRY(gpu_launch(q, GPU_KERNEL("spmm_cuts", "survey", a->type, a->wide),
+                   BLOCKS(min_of(divide_up(a->rows, THREADS), resident_blocks(q, THREADS)), THREADS), a->rows,
+                   a->base, a->offsets, a->columns, sampled, counts));
+    TRY(plan_alloc(q, &t->plan, &t->cuts, 2 * (t->tiles + 1), size));
+    TRY(plan_alloc(q, &t->plan, &t->cut_rows, 3 * t->tiles, size));
+    TRY(gpu_launch(q, GPU_KERNEL("spmm_cuts", "cut_tiles", a->type, a->wide), THREADS_FOR(t->tiles + 1, 64),
+                   a->rows, a->base, a->offsets, t->tiles, t->span, t->longest_whole, t->cuts, t->cut_rows,
+                   counts + 2));
+    TRY(copy_bytes(q, found, counts, sizeof found));
+    t->is_even = found[0] <= LONGEST_WHOLE && found[0] <= 3 * a->entries / a->rows + 8;
+    t->is_stencil = 4 * found[1] >= 3 * ((a->rows - 1) / sampled);
+    t->cut_count = found[2];
+    return PLAIT_OK;
 }
 
 static plait_status build_tiling(plait_queue *q, plan *built, const void *context)
 {
     const spmm_problem *p = context;
-    tiling *t = (tiling *)built, wanted = tiling_for(q, &p->a, p->c.cols);
-    wanted.plan = *built;
-    *t = wanted;
-    int32_t *longest;
-    TRY(scratch(q, &longest, 1, sizeof *longest));
-    TRY(set_bytes(q, longest, 0, sizeof *longest));
-    TRY(gpu_launch(q, GPU_KERNEL("spmm_cuts", "find_longest_row", p->a.type, p->a.wide),
-                   BLOCKS(min_of(divide_up(p->a.rows, 256), resident_blocks(q, 256)), 256), p->a.rows,
-                   p->a.offsets, longest));
-    TRY(fetch_index(q, longest, false, 0, &t->longest_row));
-    t->longest_whole = (int)min_of(t->longest_whole, t->longest_row);
-    TRY(plan_alloc(q, built, &t->cuts, 2 * (t->tiles + 1), index_size(p->a.wide)));
-    return cut_tiles(q, &p->a, t);
+    tiling *t = (tiling *)built;
+    t->span = span_for(q, &p->a, p->c.cols);
+    t->longest_whole = (int)min_of(LONGEST_WHOLE, t->span);
+    t->tiles = divide_up(p->a.rows + p->a.entries, t->span);
+    int32_t *counts;
+    TRY(scratch(q, &counts, 3, sizeof *counts));
+    TRY(set_bytes(q, counts, 0, 3 * sizeof *counts));
+    return survey_and_cut(q, t, &p->a, counts);
 }
 
 static const plan_kind tiling_kind = {sizeof(tiling), build_tiling, NULL};
@@ -108,73 +111,120 @@ bool gpu_spmm_is_analysed(operand source, int64_t columns)
     return find_plan(source.matrix, &tiling_kind, key_of(source, columns));
 }
 
-static plait_status find_tiling(plait_queue *q, const spmm_problem *p, tiling *t)
-{
-    const tiling *kept = find_plan(p->source.matrix, &tiling_kind, key_of(p->source, p->c.cols));
-    *t = kept ? *kept : tiling_for(q, &p->a, p->c.cols);
-    if (kept)
-        return PLAIT_OK;
-    t->longest_row = INT32_MAX;
-    TRY(scratch(q, &t->cuts, 2 * (t->tiles + 1), index_size(p->a.wide)));
-    return cut_tiles(q, &p->a, t);
-}
-
 /* ---- Products ---- */
 
-static plait_status multiply_tiles(plait_queue *q, const spmm_problem *p, const tiling *t, bool even,
-                                   void *carries)
+static int64_t pieces_of(const spmm_problem *p)
 {
-    const csr *a = &p->a;
-    const bool packed = has_packed_rows(&p->b);
-    const int64_t size = size_of(a->type), piece = packed ? pack_length(a->type) : 1,
-                  pieces = p->c.cols / piece;
-    /* Neighbouring rows of a column-major operand are contiguous, so a warp then takes many rows. */
-    const spread s = p->b.col_stride != 1   ? spread_of(pieces, STRIDED_LANES, 4)
-                     : p->c.col_stride != 1 ? spread_of(pieces, MIXED_LANES, pieces > 4 ? 2 : 1)
-                                            : spread_by_rows(pieces);
-    const spmm_shape shape = {
+    return has_packed_rows(&p->b) ? p->c.cols / pack_length(p->a.type) : p->c.cols;
+}
+
+/* Neighbouring rows of a column-major operand are contiguous, so a warp then takes many rows. */
+static spread spread_for(const spmm_problem *p, spread by_rows)
+{
+    const int64_t pieces = pieces_of(p);
+    if (p->b.col_stride != 1)
+        return spread_of(pieces, 2, pieces > 2 ? 4 : 2);
+    return p->c.col_stride != 1 ? spread_of(pieces, 4, pieces > 4 ? 2 : 1) : by_rows;
+}
+
+static int fit_of(const spmm_problem *p, spread s)
+{
+    if (!has_packed_rows(&p->b))
+        return BY_ELEMENTS;
+    const bool fills =
+        s.panels * s.lanes * s.slots == pieces_of(p) && (s.slots == 1 || s.lanes == EXACT_LANES);
+    return fills && has_packed_rows(&p->c) && p->b.row_stride == (int32_t)p->b.row_stride ? EXACTLY
+                                                                                          : BY_PACKS;
+}
+
+static spmm_shape shape_of(const spmm_problem *p, spread s)
+{
+    return (spmm_shape){
         .b_row_stride = p->b.row_stride,
         .b_col_stride = p->b.col_stride,
         .c_row_stride = p->c.row_stride,
         .c_col_stride = p->c.col_stride,
         .columns = p->c.cols,
-        .tiles = t->tiles,
         .panels = s.panels,
-        .base = a->base,
+        .base = p->a.base,
         .conjugate_a = p->conjugate_a,
         .conjugate_b = (p->b.flags & PLAIT_CONJUGATED) != 0,
-        .lanes = s.lanes,
-        .capacity = (int32_t)round_up(t->span + t->longest_whole + 2, 8),
         .c_is_packed = has_packed_rows(&p->c),
-        .panel_major = PANEL_MAJOR,
-
+        .lanes = s.lanes,
     };
-    const int64_t shared =
-        max_of(shape.capacity * (size + index_size(a->wide) + 2), THREADS * s.slots * piece * size);
-    return gpu_launch(q, GPU_KERNEL("spmm", "multiply_tiles", a->type, a->wide, even, packed, s.slots),
-                      BLOCKS_SHARING(t->tiles * s.panels, THREADS, shared), BY_VALUE(shape), t->cuts,
-                      a->offsets, a->columns, a->values, p->alpha, p->b.data, p->beta, p->c.data, carries);
+}
+
+static int splits_for(const plait_queue *q, const csr *a, spread s)
+{
+    const int64_t spare = resident_blocks(q, ROW_THREADS) * ROW_THREADS / (a->rows * s.lanes * s.panels);
+    int splits = 1;
+    while (2 * splits * s.lanes <= gpu_facts_of(q)->warp &&
+           a->entries > a->rows * splits * (2 * splits <= spare ? SPARE_ENTRIES : SPLIT_ENTRIES * s.slots))
+        splits *= 2;
+    return splits;
+}
+
+static plait_status multiply_rows(plait_queue *q, const spmm_problem *p)
+{
+    const csr *a = &p->a;
+    const int64_t lines = divide_up(pieces_of(p), EXACT_LANES);
+    spread s = spread_for(
+        p, spread_of(pieces_of(p), EXACT_LANES, (int)divide_up(lines, divide_up(lines, ROW_SLOTS))));
+    while (s.lanes & (s.lanes - 1))
+        s.lanes++;
+    const int splits = splits_for(q, a, s);
+    const spmm_shape shape = shape_of(p, s);
+    return gpu_launch(q, GPU_KERNEL("spmm_rows", "multiply_rows", a->type, a->wide, fit_of(p, s), s.slots),
+                      BLOCKS(divide_up(a->rows * s.lanes * splits, ROW_THREADS) * s.panels, ROW_THREADS),
+                      BY_VALUE(shape), a->rows, splits, a->offsets, a->columns, a->values, p->alpha,
+                      p->b.data, p->beta, p->c.data);
+}
+
+static plait_status multiply_tiles(plait_queue *q, const spmm_problem *p, const tiling *t)
+{
+    const csr *a = &p->a;
+    const gpu_facts *gpu = gpu_facts_of(q);
+    const int64_t size = size_of(a->type), tasks = t->cut_count * p->c.cols * CARRY_LANES;
+    void *carries = NULL;
+    if (tasks > 0)
+        TRY(scratch(q, &carries, t->tiles, p->c.cols * size));
+    const spread s = spread_for(p, tile_spread(pieces_of(p)));
+    const spmm_shape shape = shape_of(p, s);
+    const int64_t capacity = round_up(t->span + t->longest_whole + 2, 8), blocks = t->tiles * s.panels;
+    const int64_t shared = max_of(capacity * (size + index_size(a->wide) + 2), THREADS * s.slots * 16);
+    const bool finishes = gpu->blocks_can_wait && !gpu->emulated_warps &&
+                          takes(q, "fused", tasks <= FINISHED_TASKS && blocks <= resident_blocks(q, THREADS));
+    TRY(gpu_launch(q, GPU_KERNEL("spmm_tiles", "multiply_tiles", a->type, a->wide, fit_of(p, s), s.slots),
+                   BLOCKS_SHARING(blocks, THREADS, shared), BY_VALUE(shape), capacity, t->cuts, a->offsets,
+                   a->columns, a->values, p->alpha, p->b.data, p->beta, p->c.data, carries,
+                   finishes ? t->cut_count : 0, t->cut_rows, gpu_counters(q)));
+    if (finishes || tasks == 0)
+        return PLAIT_OK;
+    return gpu_launch(q, GPU_KERNEL("spmm_cuts", "add_carries", a->type, a->wide),
+                      BLOCKS(divide_up(tasks, THREADS), THREADS), BY_VALUE(shape), t->cut_count, t->cut_rows,
+                      carries, p->alpha, p->c.data);
+}
+
+/* In place, each element of a column-major b costs a whole sector, unless neighbouring rows want its
+ * neighbours. */
+static bool repays_packing(const spmm_problem *p, const tiling *t)
+{
+    const csr *a = &p->a;
+    return !t->is_stencil && p->c.cols > 2 && a->entries >= 4 * a->cols &&
+           a->entries * p->c.cols >= PACKING_TERMS;
 }
 
 plait_status gpu_spmm(plait_queue *q, const spmm_problem *given)
 {
     spmm_problem p = *given;
-    const csr *a = &p.a;
-    if (p.b.col_stride != 1 && takes(q, "packed", PACKS))
+    const tiling *t;
+    TRY(obtain_plan(q, p.source.matrix, &tiling_kind, key_of(p.source, p.c.cols), &p, &t));
+    if (p.b.col_stride != 1 && takes(q, "packed", repays_packing(&p, t)))
         TRY(copy_by_rows(q, &p.b));
-    tiling t;
-    TRY(find_tiling(q, &p, &t));
-    const bool cuts_rows = t.longest_row > t.longest_whole;
-    const bool even = !cuts_rows && takes(q, "rows", t.longest_row * a->rows <= 3 * a->entries + 8 * a->rows);
-    chose(q, even ? "rows" : "stretches",
-          even ? "the rows are about equally long" : "the rows may be uneven");
-    void *carries = NULL;
-    if (cuts_rows)
-        TRY(scratch(q, &carries, t.tiles, p.c.cols * size_of(a->type)));
-    TRY(multiply_tiles(q, &p, &t, even, carries));
-    if (!cuts_rows)
-        return PLAIT_OK;
-    return gpu_launch(q, GPU_KERNEL("spmm_cuts", "add_carries", a->type, a->wide),
-                      BLOCKS(divide_up(t.tiles * p.c.cols * 8, 256), 256), a->base, a->offsets, t.tiles,
-                      t.span, t.cuts, p.c.cols, carries, p.alpha, p.c.data, p.c.row_stride, p.c.col_stride);
+    if (takes(q, "rows", t->is_even)) {
+        chose(q, "rows", "the rows are about equally long");
+        return multiply_rows(q, &p);
+    }
+    chose(q, "tiles", "the rows are uneven");
+    return multiply_tiles(q, &p, t);
 }

@@ -7,6 +7,7 @@ static plait_status find_pattern(plait_queue *q, operand c, sddmm_problem *p)
 {
     const plait_storage *s = &c.matrix->stored;
     const operand part = {c.matrix, c.flags & (PLAIT_DIAGONAL | PLAIT_UNIT), c.type, s->rows, s->cols};
+    p->source = part;
     if (part.flags == 0 && stored_csr(c.matrix, &p->pattern))
         return PLAIT_OK;
     const form *f;

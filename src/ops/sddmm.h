@@ -11,6 +11,7 @@ plait_status sddmm(plait_queue *q, factor alpha, const plait_view *a, const plai
  * values[sources[k]]. The pattern has entries. */
 typedef struct sddmm_problem {
     csr pattern;
+    operand source;       /* Whose pattern that is. Plans are kept under it. */
     const void *sources;  /* Null if sources[k] is k. */
     const uint8_t *takes; /* Null, or not zero for entries to pass over. */
     void *values;

@@ -10,8 +10,12 @@ enum {
     /* Across a strip of columns. Twins' sums then fill three quarters of the registers. */
     MOST_VECTORS = VEC_REGISTERS / 4 / REALS_PER_SCALAR,
     STRIP = MOST_VECTORS * LANES,
-    TILE_ROWS = 32,     /* Of c, which stay in the first cache with their entries while the strips pass. */
-    PREFETCH_LINES = 64 /* Of b, asked for ahead of their use. */
+    TILE_ROWS = 48, /* Of c, which stay in the first cache with their entries while the strips pass. */
+    /* How many entries ahead their own lines, and the rows of b that they select, are asked for. Most rows
+     * come from a cache, so it takes this many to keep a few dozen misses under way. */
+    ENTRIES_AHEAD = 768,
+    ROWS_AHEAD = 256,
+    WIDE_ROWS_AHEAD = 48
 };
 
 /* Up to STRIP columns of a job. Unless they are fewer than LANES, the last vector overlaps the one before. */
@@ -19,9 +23,9 @@ typedef struct strip {
     const idx *offsets, *columns; /* `columns` and `values` are indexed by the stored offsets. */
     const scalar *values, *b;     /* And `b` by the stored columns. */
     scalar *c;
-    int64_t b_stride, c_stride, width, prefetch_end;
+    int64_t b_stride, c_stride, width;
     scalar alpha, beta;
-    bool conjugate_a, conjugate_b, stream;
+    bool conjugate_a, conjugate_b, seeks_twins, prefetch, stream;
 } strip;
 
 /* A complex sum keeps re(a) b and im(a) b apart, so that its loop has no shuffles and no conjugates. */
@@ -38,7 +42,15 @@ ALWAYS_INLINE vec total_of(const strip *s, sum x)
                        s->conjugate_a != s->conjugate_b ? x.part[0] - turned : x.part[0] + turned);
 }
 
-/* `vectors` is 0 for a strip narrower than one. */
+/* A strip narrower than one vector has one of these for its number of vectors. Masked lanes that reach into
+ * the next cache line cost as much as real ones, so it is worth having the narrowest access. */
+enum { PART = 0, HALF = -1, QUARTER = -2 };
+
+ALWAYS_INLINE int count_of(int vectors)
+{
+    return vectors > 0 ? vectors : 1;
+}
+
 ALWAYS_INLINE int64_t place_of(const strip *s, int v, int vectors)
 {
     return v > 0 && v == vectors - 1 ? s->width - LANES : v * LANES;
@@ -46,12 +58,14 @@ ALWAYS_INLINE int64_t place_of(const strip *s, int v, int vectors)
 
 ALWAYS_INLINE vec load_at(const strip *s, const scalar *row, int v, int vectors)
 {
-    return vectors ? vec_load(row + place_of(s, v, vectors)) : vec_load_first(row, s->width);
+    if (vectors > 0)
+        return vec_load(row + place_of(s, v, vectors));
+    return vec_load_within(row, s->width, VEC_BYTES >> -vectors);
 }
 
 ALWAYS_INLINE void store_row(const strip *s, scalar *c, const sum *sums, int vectors)
 {
-    const int count = vectors ? vectors : 1;
+    const int count = count_of(vectors);
     vec x[MOST_VECTORS];
     UNROLLED
     for (int v = 0; v < count; v++)
@@ -61,8 +75,8 @@ ALWAYS_INLINE void store_row(const strip *s, scalar *c, const sum *sums, int vec
         for (int v = 0; v < count; v++)
             x[v] += vec_scaled(s->beta, load_at(s, c, v, vectors));
     }
-    if (!vectors) {
-        vec_store_first(c, x[0], s->width);
+    if (vectors <= 0) {
+        vec_store_within(c, x[0], s->width, VEC_BYTES >> -vectors);
     } else if (s->stream) {
         UNROLLED
         for (int v = 0; v < count; v++)
@@ -74,73 +88,124 @@ ALWAYS_INLINE void store_row(const strip *s, scalar *c, const sum *sums, int vec
     }
 }
 
-ALWAYS_INLINE void multiply_twins(const strip *s, int64_t i, int64_t begin, int64_t end, int twins,
-                                  int vectors)
+/* Keeps the compiler from loading x again for each of its uses. */
+ALWAYS_INLINE vec in_register(vec x)
 {
-    const int count = vectors ? vectors : 1, lines = (count * VEC_BYTES + 63) / 64;
-    sum sums[MOST_TWINS][MOST_VECTORS];
+#ifdef __x86_64__
+    __asm__("" : "+v"(x));
+#endif
+    return x;
+}
+
+ALWAYS_INLINE void prefetch_for(const strip *s, int64_t k, int twins, int vectors)
+{
+    const int lines = (count_of(vectors) * VEC_BYTES + 63) / 64;
+    const int64_t ahead = twins > 1 ? ENTRIES_AHEAD / 2 : max_of(ROWS_AHEAD / lines, WIDE_ROWS_AHEAD);
+    const char *row = (const char *)(s->b + s->columns[k + ahead] * s->b_stride);
     UNROLLED
-    for (int t = 0; t < twins; t++) {
+    for (int line = 0; line < lines; line++)
+        __builtin_prefetch(row + 64 * line);
+    __builtin_prefetch(s->columns + k + ENTRIES_AHEAD);
+    __builtin_prefetch(s->values + k + ENTRIES_AHEAD);
+}
+
+/* Adds the terms of entry k, and of its twins that lie `length` apart, to their sums. */
+ALWAYS_INLINE void add_terms(const strip *s, int64_t k, int64_t length, int twins, int vectors, sum *sums)
+{
+    const scalar *row = s->b + s->columns[k] * s->b_stride;
+    const int count = count_of(vectors);
+    UNROLLED
+    for (int v = 0; v < count; v++) {
+        const vec x = twins > 1 ? in_register(load_at(s, row, v, vectors)) : load_at(s, row, v, vectors);
         UNROLLED
-        for (int v = 0; v < count; v++)
-            sums[t][v] = (sum){{VEC_ZERO}};
+        for (int t = 0; t < twins; t++) {
+            const scalar a = s->values[k + t * length];
+            sums[t * MOST_VECTORS + v].part[0] += real_part(a) * x;
+            if (IS_COMPLEX)
+                sums[t * MOST_VECTORS + v].part[REALS_PER_SCALAR - 1] += imag_part(a) * x;
+        }
     }
+}
+
+ALWAYS_INLINE void multiply_twins(const strip *s, int64_t i, int twins, int vectors, bool prefetch)
+{
+    const int64_t begin = s->offsets[i], end = s->offsets[i + 1];
+    sum sums[MOST_TWINS * MOST_VECTORS] = {0};
     for (int64_t k = begin; k < end; k++) {
-        if (twins == 1 && k < s->prefetch_end) {
-            const char *ahead = (const char *)(s->b + s->columns[k + PREFETCH_LINES / lines] * s->b_stride);
-            UNROLLED
-            for (int line = 0; line < lines; line++)
-                __builtin_prefetch(ahead + 64 * line);
-        }
-        const scalar *row = s->b + s->columns[k] * s->b_stride;
-        UNROLLED
-        for (int v = 0; v < count; v++) {
-            const vec x = load_at(s, row, v, vectors);
-            UNROLLED
-            for (int t = 0; t < twins; t++) {
-                const scalar a = s->values[k + t * (end - begin)];
-                sums[t][v].part[0] += real_part(a) * x;
-                if (IS_COMPLEX)
-                    sums[t][v].part[REALS_PER_SCALAR - 1] += imag_part(a) * x;
-            }
-        }
+        if (prefetch)
+            prefetch_for(s, begin + (k - begin) * twins, twins, vectors);
+        add_terms(s, k, end - begin, twins, vectors, sums);
     }
     UNROLLED
     for (int t = 0; t < twins; t++)
-        store_row(s, s->c + (i + t) * s->c_stride, sums[t], vectors);
+        store_row(s, s->c + (i + t) * s->c_stride, sums + t * MOST_VECTORS, vectors);
 }
 
-/* Whether rows i + 1 and i + 2, of which the first starts at `end`, repeat the columns of row i. */
-ALWAYS_INLINE bool has_twins(const strip *s, int64_t i, int64_t begin, int64_t end)
+/* One vector's worth of a row would wait for each sum and for the loop's branch, so it has two sums and takes
+ * four entries a turn. */
+ALWAYS_INLINE void multiply_narrow(const strip *s, int64_t i, int vectors)
 {
-    const int64_t length = end - begin;
-    return length >= 8 && s->offsets[i + 3] - end == 2 * length && s->columns[begin] == s->columns[end] &&
-           s->offsets[i + 2] - end == length &&
-           memcmp(s->columns + begin, s->columns + end, 2 * length * sizeof(idx)) == 0;
+    const int64_t end = s->offsets[i + 1];
+    sum sums[2] = {0};
+    int64_t k = s->offsets[i];
+    for (; k + 4 <= end; k += 4) {
+        UNROLLED
+        for (int u = 0; u < 4; u++)
+            add_terms(s, k + u, 0, 1, vectors, sums + u % 2);
+    }
+    UNROLLED
+    for (int u = 0; u < 3; u++) {
+        if (k + u >= end)
+            break;
+        add_terms(s, k + u, 0, 1, vectors, sums + u % 2);
+    }
+    for (int part = 0; part < REALS_PER_SCALAR; part++)
+        sums[0].part[part] += sums[1].part[part];
+    store_row(s, s->c + i * s->c_stride, sums, vectors);
 }
 
-ALWAYS_INLINE void multiply_rows(const strip *given, range rows, int vectors)
+/* Whether the two rows after row i lie before row `end` and repeat its columns. */
+static inline bool has_twins(const idx *offsets, const idx *columns, int64_t i, int64_t end)
+{
+    const int64_t begin = offsets[i], length = offsets[i + 1] - begin;
+    return i + MOST_TWINS <= end && offsets[i + 2] - begin == 2 * length &&
+           offsets[i + 3] - begin == 3 * length &&
+           memcmp(columns + begin, columns + begin + length, 2 * length * sizeof(idx)) == 0;
+}
+
+ALWAYS_INLINE void multiply_rows(const strip *given, int64_t rows, int vectors)
 {
     const strip s = *given;
-    for (int64_t i = rows.begin; i < rows.end;) {
-        const int64_t begin = s.offsets[i], end = s.offsets[i + 1];
-        if (i + MOST_TWINS <= rows.end && has_twins(&s, i, begin, end)) {
-            multiply_twins(&s, i, begin, end, MOST_TWINS, vectors);
-            i += MOST_TWINS;
+    if (!s.prefetch && !s.seeks_twins) {
+        for (int64_t i = 0; i < rows; i++)
+            if (vectors <= 1)
+                multiply_narrow(&s, i, vectors);
+            else
+                multiply_twins(&s, i, 1, vectors, false);
+        return;
+    }
+    for (int64_t i = 0; i < rows; i++) {
+        if (s.seeks_twins && has_twins(s.offsets, s.columns, i, rows)) {
+            multiply_twins(&s, i, MOST_TWINS, vectors, s.prefetch);
+            i += MOST_TWINS - 1;
         } else {
-            multiply_twins(&s, i++, begin, end, 1, vectors);
+            multiply_twins(&s, i, 1, vectors, s.prefetch);
         }
     }
 }
 
 /* Returns how many of the `width` columns left it took. */
-static int64_t multiply_strip(strip *s, range rows, int64_t width)
+__attribute__((noinline)) static int64_t multiply_strip(strip *s, int64_t rows, int64_t width)
 {
     const int64_t wanted = divide_up(width, LANES);
     const int64_t vectors = wanted >= MOST_VECTORS ? MOST_VECTORS : min_of(wanted, 4);
     s->width = min_of(width, vectors * LANES);
-    if (width < LANES)
-        multiply_rows(s, rows, 0);
+    if (VEC_BYTES == 64 && width <= LANES / 4)
+        multiply_rows(s, rows, QUARTER);
+    else if (VEC_BYTES == 64 && width <= LANES / 2)
+        multiply_rows(s, rows, HALF);
+    else if (width < LANES)
+        multiply_rows(s, rows, PART);
     else if (vectors == 1)
         multiply_rows(s, rows, 1);
     else if (vectors == MOST_VECTORS)
@@ -154,18 +219,19 @@ static int64_t multiply_strip(strip *s, range rows, int64_t width)
     return s->width;
 }
 
-/* c = alpha tile + beta c, for a row-major tile of STRIP columns and a c with no contiguous rows. */
-static void store_tile(const spmm_job *job, const scalar *tile, scalar *c, int64_t rows, int64_t cols)
+/* c = alpha tile + beta c, from the tile that a strip has filled to a c with no contiguous rows. */
+static void store_tile(const spmm_job *job, const strip *s, scalar *c, int64_t rows)
 {
     const scalar alpha = scalar_of(job->alpha), beta = scalar_of(job->beta);
     const int64_t down = job->c.row_stride, across = job->c.col_stride;
-    const int64_t whole = down == 1 ? rows - rows % LANES : 0;
+    const scalar *tile = s->c;
+    const int64_t stride = s->c_stride, cols = s->width, whole = down == 1 ? rows - rows % LANES : 0;
     for (int64_t j = 0; j < cols; j += LANES)
         for (int64_t i = 0; i < whole; i += LANES) {
             vec x[LANES];
             UNROLLED
             for (int r = 0; r < LANES; r++)
-                x[r] = vec_load(tile + (i + r) * STRIP + j);
+                x[r] = vec_load(tile + (i + r) * stride + j);
             vec_transpose(x);
             UNROLLED
             for (int r = 0; r < LANES; r++)
@@ -178,7 +244,7 @@ static void store_tile(const spmm_job *job, const scalar *tile, scalar *c, int64
     for (int64_t i = whole; i < rows; i++)
         for (int64_t j = 0; j < cols; j++) {
             scalar *to = c + i * down + j * across;
-            *to = blend(alpha, tile[i * STRIP + j], beta, to);
+            *to = blend(alpha, tile[i * stride + j], beta, to);
         }
 }
 
@@ -193,8 +259,8 @@ static void multiply(const spmm_job *job, range rows)
         .columns = (const idx *)a->columns - a->base,
         .values = (const scalar *)a->values - a->base,
         .b_stride = job->b_stride,
-        .c_stride = direct ? c->row_stride : STRIP,
-        .prefetch_end = job->prefetch ? a->entries - PREFETCH_LINES : 0,
+        .c_stride = direct ? c->row_stride : min_of(STRIP, round_up(c->cols, LANES)),
+
         .alpha = direct ? scalar_of(job->alpha) : ONE,
         .beta = direct ? scalar_of(job->beta) : ZERO,
         .conjugate_a = job->conjugate_a,
@@ -202,17 +268,22 @@ static void multiply(const spmm_job *job, range rows)
         .stream = direct && job->stream && (uintptr_t)c->data % VEC_BYTES == 0 &&
                   c->row_stride % LANES == 0 && c->cols % LANES == 0,
     };
-    const int64_t height = direct && c->cols <= STRIP ? rows.end - rows.begin : TILE_ROWS;
-    for (int64_t i = rows.begin; i < rows.end; i += height) {
-        const range band = {i, min_of(i + height, rows.end)};
+    const int64_t height = direct && c->cols <= STRIP && !job->prefetch ? rows.end - rows.begin : TILE_ROWS;
+    const idx *offsets = a->offsets;
+    for (int64_t middle = (rows.begin + rows.end) / 2, i = middle; i < min_of(middle + MOST_TWINS, rows.end);
+         i++)
+        s.seeks_twins |= offsets[i + 1] > offsets[i] && has_twins(offsets, s.columns, i, rows.end);
+    for (int64_t i = rows.begin, count; i < rows.end; i += count) {
+        count = min_of(height, rows.end - i);
+        s.offsets = offsets + i;
+        s.prefetch = job->prefetch && offsets[i + count] < a->entries - ENTRIES_AHEAD;
         for (int64_t j = 0; j < c->cols;) {
-            scalar *corner = (scalar *)c->data + j * c->col_stride;
+            scalar *corner = (scalar *)c->data + i * c->row_stride + j * c->col_stride;
             s.b = (const scalar *)job->b + j - (job->b_first + a->base) * job->b_stride;
-            s.offsets = (const idx *)a->offsets + i;
-            s.c = direct ? corner + i * c->row_stride : tile;
-            j += multiply_strip(&s, (range){0, band.end - i}, c->cols - j);
+            s.c = direct ? corner : tile;
+            j += multiply_strip(&s, count, c->cols - j);
             if (!direct)
-                store_tile(job, tile, corner + i * c->row_stride, band.end - i, s.width);
+                store_tile(job, &s, corner, count);
         }
     }
     if (s.stream)

@@ -12,7 +12,7 @@ typedef struct spmm_job {
     plait_view c;
     factor alpha, beta;
     bool conjugate_a, conjugate_b;
-    bool prefetch; /* b's rows are scattered over more than the caches hold. */
+    bool prefetch; /* The operands are too large for the caches. */
     bool stream;   /* c is too large to stay in the caches. */
 } spmm_job;
 

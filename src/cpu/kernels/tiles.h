@@ -46,6 +46,35 @@ ALWAYS_INLINE vec vec_sums(const vec x[LANES])
     return y[0];
 }
 
+/* As vec_load_first and vec_store_first, for scalars that fit `bytes`: a constant, 16, 32 or a whole vector.
+ */
+ALWAYS_INLINE vec vec_load_within(const scalar *from, int64_t count, int bytes)
+{
+#if VEC_BYTES == 64
+    const __mmask8 mask = (1U << (count * sizeof(scalar) / 4)) - 1;
+    if (bytes == 16)
+        return (vec)_mm512_zextps128_ps512(_mm_maskz_loadu_ps(mask, from));
+    if (bytes == 32)
+        return (vec)_mm512_zextps256_ps512(_mm256_maskz_loadu_ps(mask, from));
+#endif
+    (void)bytes;
+    return vec_load_first(from, count);
+}
+
+ALWAYS_INLINE void vec_store_within(scalar *to, vec v, int64_t count, int bytes)
+{
+#if VEC_BYTES == 64
+    const __mmask8 mask = (1U << (count * sizeof(scalar) / 4)) - 1;
+    if (bytes == 16)
+        _mm_mask_storeu_ps(to, mask, _mm512_castps512_ps128((__m512)v));
+    else if (bytes == 32)
+        _mm256_mask_storeu_ps(to, mask, _mm512_castps512_ps256((__m512)v));
+    else
+#endif
+        vec_store_first(to, v, count);
+    (void)bytes;
+}
+
 /* `to` is aligned to the vector. Other threads see such stores only after end_streaming. */
 static inline void vec_stream(void *to, vec v)
 {

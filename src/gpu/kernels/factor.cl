@@ -2,17 +2,16 @@
  * Compiled per: type, index.
  * Variants: CHOLESKY = 0 1.
  *
- * A group of lanes takes a row, and goes through its entries left of the diagonal in order. For each it meets
- * the row that the entry names, whose values it polls in `published`, a lane for each. No lane ever blocks,
- * so the groups of one warp may wait for each other. */
+ * A warp takes a row, and goes through its entries left of the diagonal in order. For each it meets the row
+ * that the entry names, whose values it polls in `published`, a lane for each. */
 #include "reserved.h"
 #include "waiting.h"
 
 #include "core/pivot.h"
 
 enum {
-    MOST_THREADS = 128,
-    STAGED_PER_LANE = 4,
+    MOST_THREADS = 256,
+    STAGED = 4 * WARP,
     SEARCH_RATIO =
         8 /* A row this many times longer than the part that it could meet is searched, not read. */
 };
@@ -25,19 +24,12 @@ typedef struct matrix {
     int base;
 } matrix;
 
-/* The part of a finished row that later ones use, apart from its diagonal element, which adjoins it. */
-typedef struct part {
-    idx begin, end;
-} part;
-
-/* A row that fits is worked on in shared memory. `others` always holds the parts for its next entries. */
+/* A row that fits is worked on in shared memory. */
 typedef struct row {
     idx begin, diagonal, end;
     bool has_diagonal, is_staged;
-    int lane, lanes;
     LOCAL idx *columns;
     LOCAL scalar *values;
-    LOCAL part *others;
 } row;
 
 ALWAYS_INLINE idx own_column(const matrix *m, const row *r, idx p)
@@ -68,17 +60,6 @@ ALWAYS_INLINE idx find_column(const matrix *m, const row *r, bool own, idx at, i
     return (own ? own_column(m, r, at) : m->columns[at]) == column ? at : -1;
 }
 
-/* A row with no diagonal element gets a part that ends before it begins. */
-ALWAYS_INLINE void stage_others(const matrix *m, const row *r, idx from)
-{
-    for (int n = r->lane; n < STAGED_PER_LANE * r->lanes && n < r->diagonal - from; n += r->lanes) {
-        const idx k = m->columns[from + n] - m->base, diagonal = m->diagonals[k];
-        const idx edge = m->offsets[CHOLESKY ? k : k + 1] - m->base;
-        r->others[n].begin = diagonal < 0 ? 1 : CHOLESKY ? edge : diagonal + 1;
-        r->others[n].end = diagonal < 0 ? 0 : CHOLESKY ? diagonal : edge;
-    }
-}
-
 ALWAYS_INLINE void start_row(const matrix *m, row *r, idx i, GLOBAL const scalar *from, real scale)
 {
     const idx diagonal = m->diagonals[i];
@@ -86,49 +67,102 @@ ALWAYS_INLINE void start_row(const matrix *m, row *r, idx i, GLOBAL const scalar
     r->diagonal = diagonal >= 0 ? diagonal : ~diagonal;
     r->begin = m->offsets[i] - m->base;
     r->end = CHOLESKY ? r->diagonal + r->has_diagonal : m->offsets[i + 1] - m->base;
-    r->is_staged = r->end - r->begin <= STAGED_PER_LANE * r->lanes;
-    for (int64_t p = r->begin + r->lane; p < r->end; p += r->lanes) {
+    r->is_staged = r->end - r->begin <= STAGED;
+    for (int64_t p = r->begin + lane_id(); p < r->end; p += WARP) {
         set_own_value(m, r, p, p == diagonal ? mul_real(scale, from[p]) : from[p]);
         if (r->is_staged)
             r->columns[p - r->begin] = m->columns[p];
     }
 }
 
-/* One lane's share of a step: the other row's pivot, and a value of it that meets the own entry at `own`. */
-typedef struct meeting {
-    scalar pivot, value;
-    idx own;
-    bool is_last;
-} meeting;
+/* The part of an earlier row that later ones use, apart from its diagonal element, which adjoins it. The
+ * count is negative if it has none. */
+typedef struct part {
+    idx begin, count;
+} part;
 
-/* The step for entry p, after `done` pairs have been tried. */
-ALWAYS_INLINE meeting meet(const matrix *m, const row *r, idx p, idx done)
+ALWAYS_INLINE part part_named_by(const matrix *m, const row *r, idx p)
 {
-    LOCAL const part *staged = r->others + ((p - r->begin) & (STAGED_PER_LANE * r->lanes - 1));
-    const idx begin = staged->begin, count = staged->end - begin, n = done + r->lane;
-    const idx own_begin = CHOLESKY ? r->begin : p + 1, own_count = (CHOLESKY ? p : r->end) - own_begin;
-    const bool searches = count > r->lanes && count / SEARCH_RATIO >= own_count;
-    meeting x;
-    x.pivot = count < 0 ? ZERO : load_fresh(m->published + (CHOLESKY ? begin + count : begin - 1));
-    x.value = ZERO;
-    x.own = -1;
-    x.is_last = (searches ? own_count : count) - done <= r->lanes;
-    if (!searches && n < count) {
-        x.value = load_fresh(m->published + begin + n);
-        x.own = find_column(m, r, true, own_begin, own_count, m->columns[begin + n]);
-    } else if (searches && n < own_count) {
-        const idx found = find_column(m, r, false, begin, count, own_column(m, r, own_begin + n));
-        x.value = found < 0 ? ZERO : load_fresh(m->published + found);
-        x.own = found < 0 ? -1 : own_begin + n;
-    }
+    const idx k = own_column(m, r, p) - m->base, diagonal = m->diagonals[k];
+    const idx edge = m->offsets[CHOLESKY ? k : k + 1] - m->base;
+    part x;
+    x.begin = diagonal < 0 ? 0 : CHOLESKY ? edge : diagonal + 1;
+    x.count = diagonal < 0 ? -1 : (CHOLESKY ? diagonal : edge) - x.begin;
     return x;
+}
+
+ALWAYS_INLINE idx pivot_of(part x)
+{
+    return CHOLESKY ? x.begin + x.count : max_of(x.begin - 1, 0);
+}
+
+/* A lane's first look at a part, taken one step before its turn. Its values may still be awaited. */
+typedef struct glance {
+    part other;
+    idx column;
+    scalar value, pivot;
+} glance;
+
+ALWAYS_INLINE glance glance_at(team t, const matrix *m, part held, int lane)
+{
+    glance g;
+    g.other.begin = warp_shuffle(t, held.begin, lane);
+    g.other.count = warp_shuffle(t, held.count, lane);
+    const idx pivot = max_of(pivot_of(g.other), 0),
+              at = lane_id() < g.other.count ? g.other.begin + lane_id() : pivot;
+    g.column = m->columns[at];
+    g.value = load_fresh(m->published + at);
+    g.pivot = load_fresh(m->published + pivot);
+    return g;
+}
+
+/* Polls the pivot, and the value at `at` if the lane `wants` it. */
+ALWAYS_INLINE void await_values(const matrix *m, glance *g, bool wants, idx at, watch *w)
+{
+    while ((is_awaited(g->pivot) || (wants && is_awaited(g->value))) && keep_waiting(w)) {
+        g->value = load_fresh(m->published + (wants ? at : pivot_of(g->other)));
+        g->pivot = load_fresh(m->published + pivot_of(g->other));
+    }
+}
+
+/* Meets the row that entry p names. For ILU(0) it subtracts l(i, k) u(k, :) and returns l(i, k). For IC(0) it
+ * returns the lane's share of l(i, :) l(k, :)'. */
+ALWAYS_INLINE scalar meet(const matrix *m, const row *r, idx p, glance *g, watch *w)
+{
+    const part other = g->other;
+    const idx own_begin = CHOLESKY ? r->begin : p + 1, own_count = (CHOLESKY ? p : r->end) - own_begin;
+    const bool searches = other.count > WARP && other.count / SEARCH_RATIO >= own_count;
+    const scalar entry = CHOLESKY ? ZERO : own_value(m, r, p);
+    scalar result = ZERO;
+    if (other.count < 0)
+        g->pivot = ZERO;
+    for (int64_t n = lane_id(); n == lane_id() || n < (searches ? own_count : other.count); n += WARP) {
+        idx at = other.begin + (idx)n, own = -1;
+        if (searches && n < own_count) {
+            at = find_column(m, r, false, other.begin, other.count, own_column(m, r, own_begin + (idx)n));
+            own = at < 0 ? -1 : own_begin + (idx)n;
+        } else if (!searches && n < other.count) {
+            own = find_column(m, r, true, own_begin, own_count, n < WARP ? g->column : m->columns[at]);
+        }
+        const scalar met = own < 0 ? ZERO : own_value(m, r, own);
+        if (own >= 0 && (searches || n >= WARP))
+            g->value = load_fresh(m->published + at);
+        await_values(m, g, own >= 0, at, w);
+        if (!CHOLESKY && n < WARP)
+            result = divide(entry, g->pivot);
+        if (own >= 0 && CHOLESKY)
+            result = mul_add(met, conj_if(true, g->value), result);
+        else if (own >= 0)
+            set_own_value(m, r, own, mul_sub(result, g->value, met));
+    }
+    return result;
 }
 
 /* Writes the row out, what later rows wait for first. Returns whether this lane saw it break down. */
 ALWAYS_INLINE bool finish_row(const matrix *m, const row *r, const pivot_rule *rule, real squares)
 {
     bool broken = !r->has_diagonal;
-    for (int64_t p = r->end - 1 - r->lane; p >= r->begin; p -= r->lanes) {
+    for (int64_t p = r->end - 1 - lane_id(); p >= r->begin; p -= WARP) {
         scalar v = own_value(m, r, p);
         if (p == r->diagonal && r->has_diagonal)
             v = diagonal_for(rule, CHOLESKY, sub(v, make_scalar(squares, 0)), &broken);
@@ -139,78 +173,60 @@ ALWAYS_INLINE bool finish_row(const matrix *m, const row *r, const pivot_rule *r
     return broken;
 }
 
-/* Every lane of the warp calls it, those with no row too. */
-ALWAYS_INLINE bool factor_row(team t, const matrix *m, const row *r, const pivot_rule *rule, watch *w)
+/* Computes the entries left of the diagonal. For IC(0) it returns the sum of their squares. */
+ALWAYS_INLINE real eliminate(team t, const matrix *m, const row *r, watch *w)
 {
-    const lane_mask group = (~(lane_mask)0 >> (8 * sizeof(lane_mask) - r->lanes)) << (lane_id() - r->lane);
-    idx p = r->begin, done = 0;
-    scalar sum = ZERO;
     real squares = 0;
-    bool finished = false, broken = false;
-    stage_others(m, r, p);
-    warp_sync(t);
-    for (bool busy = true; busy;) {
-        if (p == r->diagonal && !finished)
-            broken = finish_row(m, r, rule, squares);
-        finished = p == r->diagonal;
-        meeting x = {ZERO, ZERO, -1, false};
-        if (!finished)
-            x = meet(m, r, p, done);
-        const scalar entry = finished ? ZERO : own_value(m, r, p);
-        const scalar met = x.own < 0 ? ZERO : own_value(m, r, x.own);
-        const bool waits = (ballot(t, is_awaited(x.pivot) || is_awaited(x.value)) & group) != 0;
-        const bool steps = !finished && !(waits && keep_waiting(w));
-        if (CHOLESKY && steps && x.own >= 0)
-            sum = mul_add(met, conj_if(true, x.value), sum);
-        const scalar total = CHOLESKY ? group_sum(t, sum, r->lanes) : ZERO;
-        warp_sync(t);
-        if (steps) {
-            const scalar l = divide(sub(entry, total), x.pivot);
-            if (!CHOLESKY && x.own >= 0)
-                set_own_value(m, r, x.own, mul_sub(l, x.value, met));
-            done = x.is_last ? 0 : done + r->lanes;
-            if (x.is_last) {
-                if (r->lane == 0)
-                    set_own_value(m, r, p, l);
-                squares += CHOLESKY ? real_part(mul(l, conj_if(true, l))) : 0;
-                sum = ZERO;
-                if (((++p - r->begin) & (STAGED_PER_LANE * r->lanes - 1)) == 0)
-                    stage_others(m, r, p);
-            }
+    for (int64_t first = r->begin; first < r->diagonal; first += WARP) {
+        const int count = (int)min_of(r->diagonal - first, WARP);
+        const part held = part_named_by(m, r, (idx)first + min_of(lane_id(), count - 1));
+        glance next = glance_at(t, m, held, 0);
+        for (int n = 0; n < count; n++) {
+            const idx p = (idx)first + n;
+            glance g = next;
+            next = glance_at(t, m, held, min_of(n + 1, count - 1));
+            scalar l = meet(m, r, p, &g, w);
+#if CHOLESKY
+            l = divide(sub(own_value(m, r, p), warp_sum(t, l)), g.pivot);
+            squares += real_part(mul(l, conj_if(true, l)));
+#endif
+            warp_sync(t);
+            if (lane_id() == 0)
+                set_own_value(m, r, p, l);
+            warp_sync(t);
         }
-        busy = warp_any(t, !finished);
         warp_sync(t);
     }
-    return broken;
+    return squares;
 }
 
 /* `published` starts as all ones, and so does *first_broken. Launch it warpwise. */
-KERNEL(128)
-void factor_rows(team t, int rows, int base, int lanes, GLOBAL const int *order, GLOBAL const idx *offsets,
+KERNEL(256)
+void factor_rows(team t, int rows, int base, GLOBAL const int *order, GLOBAL const idx *offsets,
                  GLOBAL const idx *columns, GLOBAL const idx *diagonals, GLOBAL const scalar *from,
                  GLOBAL scalar *values, GLOBAL scalar *published, real scale, FACTOR(tolerance),
                  FACTOR(replacement), GLOBAL uint32_t *first_broken, GLOBAL uint32_t *tickets,
                  GLOBAL uint32_t *fault, int patience)
 {
-    SHARED idx staged_columns[STAGED_PER_LANE * MOST_THREADS];
-    SHARED scalar staged_values[STAGED_PER_LANE * MOST_THREADS];
-    SHARED part others[STAGED_PER_LANE * MOST_THREADS];
+    SHARED idx staged_columns[MOST_THREADS / WARP * STAGED];
+    SHARED scalar staged_values[MOST_THREADS / WARP * STAGED];
     const matrix m = {offsets, columns, diagonals, values, published, base};
     const pivot_rule rule = {scale, tolerance_place ? *tolerance_place : tolerance_re,
                              FACTOR_VALUE(replacement)};
     watch w = start_watch(tickets, fault, patience);
-    const int groups = block_size() / lanes, lane = thread_id() % lanes;
-    const int first = STAGED_PER_LANE * (thread_id() - lane);
-    const int64_t chunks = divide_up((int64_t)rows, groups);
+    const int64_t chunks = divide_up((int64_t)rows, warp_count());
     for (int64_t chunk = claim_chunk(t, tickets, chunks); chunk < chunks;
          chunk = claim_chunk(t, tickets, chunks)) {
-        const int64_t slot = chunk * groups + thread_id() / lanes;
+        const int64_t slot = chunk * warp_count() + warp_id();
         const int i = slot < rows ? order[slot] : 0;
         row r = {
-            0, 0, 0, true, true, lane, lanes, staged_columns + first, staged_values + first, others + first};
+            0, 0, 0, true, true, staged_columns + warp_id() * STAGED, staged_values + warp_id() * STAGED};
         if (slot < rows)
             start_row(&m, &r, i, from, scale);
-        if (factor_row(t, &m, &r, &rule, &w))
+        warp_sync(t);
+        const real squares = eliminate(t, &m, &r, &w);
+        warp_sync(t);
+        if (finish_row(&m, &r, &rule, squares))
             fetch_min(first_broken, (uint32_t)i);
         block_sync();
     }

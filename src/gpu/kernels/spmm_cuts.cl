@@ -1,60 +1,60 @@
-/* Cuts a CSR matrix into tiles, and finishes the rows that were cut. A step is an entry or the end of a row,
- * and tile t starts after t * span steps, or at the start of the row that it would then cut if that is short.
+/* Surveys a CSR matrix, cuts it into tiles, and finishes the rows that were cut. A step is an entry or the
+ * end of a row. Tile t starts after t * span steps, or at the start of the row that it would then cut if that
+ * is short.
  *
  * Compiled per: type, index. */
-#include "dialect.h"
+#include "spmm_carries.h"
 
-enum { CARRY_LANES = 8 };
-
-/* *longest starts as zero. */
-KERNEL(256) void find_longest_row(team t, int64_t rows, GLOBAL const idx *offsets, GLOBAL int *longest)
+/* found[0] gets the longest row. found[1] counts, among every `sampled` rows, those whose middle entry lies
+ * next to that of the row before, as in a stencil. Both start as zero. */
+KERNEL(256)
+void survey(team t, int64_t rows, int base, GLOBAL const idx *offsets, GLOBAL const idx *columns,
+            int64_t sampled, GLOBAL int *found)
 {
-    int own = 0;
+    int longest = 0, shifted = 0;
     FOR_EACH_THREAD(i, rows)
-        own = max_of(own, (int)min_of(offsets[i + 1] - offsets[i], INT32_MAX));
-    own = block_max(t, own);
-    if (thread_id() == 0)
-        fetch_max(longest, own);
+        longest = max_of(longest, (int)min_of(offsets[i + 1] - offsets[i], INT32_MAX));
+    FOR_EACH_THREAD(n, (rows - 1) / sampled) {
+        GLOBAL const idx *at = offsets + n * sampled;
+        const idx half_way = (at[1] - at[0]) / 2 - base;
+        shifted += at[1] > at[0] && at[2] - at[1] == at[1] - at[0] &&
+                   columns[at[1] + half_way] - columns[at[0] + half_way] == 1;
+    }
+    longest = block_max(t, longest);
+    shifted = block_sum(t, shifted);
+    if (thread_id() == 0) {
+        fetch_max(found, longest);
+        fetch_add(found + 1, shifted);
+    }
 }
 
+/* `cuts` gets the row and the entry at which each tile starts. `cut_rows` is as add_carried takes it, in any
+ * order, and *count starts as zero. */
 KERNEL(256)
 void cut_tiles(int64_t rows, int base, GLOBAL const idx *offsets, int64_t tiles, int span, int longest_whole,
-               GLOBAL idx *cuts)
+               GLOBAL idx *cuts, GLOBAL idx *cut_rows, GLOBAL int *count)
 {
     FOR_EACH_THREAD(t, tiles + 1) {
         const int64_t steps = t * span + base;
         int64_t row = 0;
-        for (int64_t count = rows + 1; count > 1; count -= count / 2)
-            row += offsets[row + count / 2] + row + count / 2 <= steps ? count / 2 : 0;
-        const idx start = offsets[row];
-        const bool inside = row < rows && offsets[row + 1] - start > longest_whole && steps - row > start;
+        for (int64_t left = rows + 1; left > 1; left -= left / 2)
+            row += offsets[row + left / 2] + row + left / 2 <= steps ? left / 2 : 0;
+        const idx start = offsets[row], end = offsets[min_of(row + 1, rows)];
+        const bool inside = end - start > longest_whole && steps - row > start;
         cuts[2 * t] = (idx)row;
         cuts[2 * t + 1] = (idx)(inside ? steps - row : start) - base;
+        if (inside && steps + span - row > end) {
+            GLOBAL idx *listed = cut_rows + 3 * (int64_t)fetch_add(count, 1);
+            listed[0] = (idx)row;
+            listed[1] = (idx)((start - base + row) / span);
+            listed[2] = (idx)t;
+        }
     }
 }
 
-/* The tile in which a cut row ends has stored its own part. A group for each tile and column adds the rest.
- */
 KERNEL(256)
-void add_carries(team t, int base, GLOBAL const idx *offsets, int64_t tiles, int span, GLOBAL const idx *cuts,
-                 int64_t columns, GLOBAL const scalar *carries, FACTOR(alpha), GLOBAL scalar *c,
-                 int64_t row_stride, int64_t col_stride)
+void add_carries(team t, spmm_shape s, int64_t count, GLOBAL const idx *cut_rows,
+                 GLOBAL const scalar *carries, FACTOR(alpha), GLOBAL scalar *c)
 {
-    const scalar alpha = FACTOR_VALUE(alpha);
-    const int64_t group = global_id() / CARRY_LANES, tile = min_of(group / columns, tiles - 1);
-    const int64_t column = group - tile * columns, row = cuts[2 * tile], start = offsets[row] - base;
-    const bool live =
-        column < columns && cuts[2 * tile + 1] > start && cuts[2 * tile + 2] > row && !is_zero(alpha);
-    scalar sum = ZERO;
-    if (live) {
-        UNROLL_BY(8)
-        for (int64_t from = (start + row) / span + thread_id() % CARRY_LANES; from < tile;
-             from += CARRY_LANES)
-            sum = add(sum, carries[from * columns + column]);
-    }
-    sum = group_sum(t, sum, CARRY_LANES);
-    if (live && thread_id() % CARRY_LANES == 0) {
-        GLOBAL scalar *to = c + row * row_stride + column * col_stride;
-        *to = add(*to, scaled(alpha, sum));
-    }
+    add_carried(t, &s, global_id(), count, cut_rows, carries, FACTOR_VALUE(alpha), c);
 }
