@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "support/data.h"
+#include "support/graph.h"
 
 static triplets with_exact_values(triplets t)
 {
@@ -304,6 +305,28 @@ DEFINE_TEST(filling_needs_no_count_when_duplicates_are_kept)
                    "with duplicates summed");
 }
 
+DEFINE_TEST(a_transposition_that_keeps_duplicates_never_waits)
+{
+    for (int n = 0; n < 2; n++) {
+        const triplets t = random_model(PLAIT_DOUBLE, 3000, 3000, 0, true);
+        const sparse a = sparse_store(n ? with_symmetric_pattern(t) : t, (storing){.flags = PLAIT_TRUSTED});
+        plait_storage s = a.storage;
+        s.format = PLAIT_FORMAT_CSC;
+        assert_ok(plait_convert_fill(queue, plait_whole(a.handle), with_arrays(s)));
+        s = with_arrays(s);
+        begin_capture();
+        assert_ok(plait_convert_fill(queue, plait_whole(a.handle), s));
+        const graph g = end_capture();
+        for (int run = 0; run < 2; run++) {
+            with_exact_values(a.model);
+            sparse_upload(a);
+            replay(g);
+            assert_holds(handle_on(s), a.model, true);
+        }
+        destroy_graph(g);
+    }
+}
+
 DEFINE_TEST(empty_matrices_and_patterns_convert)
 {
     static const int64_t shapes[][2] = {{0, 0}, {0, 6}, {6, 0}, {6, 12}};
@@ -419,6 +442,7 @@ int main(int argc, char **argv)
         TEST(duplicates_are_summed_in_stored_order),
         TEST(the_staged_form_fills_arrays_and_moves_new_values),
         TEST(filling_needs_no_count_when_duplicates_are_kept),
+        TEST(a_transposition_that_keeps_duplicates_never_waits),
         TEST(empty_matrices_and_patterns_convert),
         TEST(sorting_in_place_keeps_duplicates_and_drops_plans),
         TEST(copies_travel_between_devices),

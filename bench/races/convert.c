@@ -64,7 +64,7 @@ static void provide_arrays(bench *b, outcome *o, int64_t side)
     o->got.flags = PLAIT_SORTED;
 }
 
-/* Converts `a`, or without a matrix `x`, into results of Plait's own. */
+/* Converts `x`, or without it `a`, into results of Plait's own. */
 static void plait_owning(bench *b, outcome *o, plait_sparse_view a, const dense *x, plait_target target)
 {
     plait_sparse *made = NULL;
@@ -72,8 +72,7 @@ static void plait_owning(bench *b, outcome *o, plait_sparse_view a, const dense 
     while (lap(b)) {
         plait_sparse_destroy(made);
         made = NULL;
-        ok(b,
-           a.matrix ? plait_convert(b->q, &made, a, target) : plait_from_dense(b->q, &made, x->view, target));
+        ok(b, x ? plait_from_dense(b->q, &made, x->view, target) : plait_convert(b->q, &made, a, target));
         o->got = plait_sparse_storage(made);
     }
     plait_sparse_destroy(made);

@@ -23,6 +23,7 @@ static plait_status from_dense(plait_queue *q, plait_sparse **b, plait_view *x, 
     TRY(check_input(q, "x", x, x->type, PLAIT_CONJUGATED | PLAIT_DIAGONAL | PLAIT_UNIT | MIRRORED));
     sifting sift;
     TRY(count_elements(q, x, &sift));
+    chose(q, "sift", "");
     const plait_type integer =
         max_of(sift.entries, max_of(x->rows, x->cols)) < INT32_MAX ? PLAIT_INT32 : PLAIT_INT64;
     plait_storage found =

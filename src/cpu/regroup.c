@@ -204,7 +204,7 @@ static void sort_buckets(void *context, int part, int parts)
         const int64_t first = b << j->shift, width = min_of((int64_t)1 << j->shift, r->a.cols - first);
         const groups columns = {at(r->offsets, first + 1, j->size), first + r->a.base, 0, false};
         const entry_arrays from = {at(j->to.keys, start, j->size), p->buffer, at(p->buffer, count, j->size)};
-        memset(columns.cursors, 0, (size_t)(width * j->size));
+        memset((char *)r->offsets + (first + 1) * j->size, 0, (size_t)(width * j->size));
         j->kernels->count(from.keys, count, columns);
         j->kernels->scan(columns.cursors, width, start);
         memcpy(from.labels, at(r->indices, start, j->size), (size_t)(count * j->size));

@@ -103,6 +103,7 @@ static void drop_plans(plait_sparse *a)
     plait_sparse plans = {.device = a->device, .plans = atomic_exchange(&a->plans, NULL)};
     clear_matrix(&plans);
     a->order = ORDER_UNKNOWN;
+    a->optimized = false;
 }
 
 plait_status sort_in_place(plait_queue *q, plait_sparse *a)

@@ -5,7 +5,7 @@
 /* Without a branch, so that loops become vectors. */
 static inline int is_entry(scalar a)
 {
-    return (real_part(a) != 0) | (imag_part(a) != 0);
+    return (int)(real_part(a) != 0) | (int)(imag_part(a) != 0);
 }
 
 static int64_t count_nonzeros(const plait_view *x, range piece)
@@ -33,6 +33,8 @@ static void collect_nonzeros(const sifting *problem, range piece, int64_t start)
             count += is_entry(from[j * p.x.col_stride]);
         }
         for (int k = 0; k < count; k++, start++) {
+            /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the first `count` are set.
+             */
             write_index(p.columns, start, s.col + found[k]);
             ((scalar *)p.values)[start] = from[found[k] * p.x.col_stride];
         }
