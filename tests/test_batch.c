@@ -1,6 +1,6 @@
 /* Batches and groups of dense products and triangular solves. */
 #include <inttypes.h>
-#include <string.h>
+#include <sys/mman.h>
 
 #include "support/dense.h"
 
@@ -294,6 +294,30 @@ DEFINE_TEST(extreme_pivots_are_divided_by)
     }
 }
 
+/* Two members 2^31 elements apart, and a transposition with that pitch, in memory that is never touched. */
+DEFINE_TEST(offsets_have_64_bits)
+{
+    const int64_t far = INT64_C(1) << 31;
+    const size_t bytes = (size_t)(far + 8) * sizeof(float);
+    float *p = is_cpu() ? mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)
+                        : MAP_FAILED;
+    if (p == MAP_FAILED) {
+        skip();
+        return;
+    }
+    const plait_batch a = plait_spaced(PLAIT_VEC(p, 1), far), c = plait_spaced(PLAIT_VEC(p + 1, 1), far);
+    p[0] = 2;
+    p[far] = 3;
+    assert_ok(plait_gemm_batch(queue, 2, plait_real(1), a, a, plait_real(0), c));
+    assert_true(p[1] == 4 && p[far + 1] == 9);
+    assert_ok(plait_trsm_batch(queue, 2, plait_real(5), plait_spaced(plait_lower(a.view), far), c));
+    assert_ok(
+        plait_transpose(queue, plait_real(1), PLAIT_ROWMAJOR(p, 2, 2, far), PLAIT_ROWMAJOR(p, 2, 2, far)));
+    assert_true(p[1] == 3 && p[far] == 10 && fabsf(p[far + 1] - 15) < 1e-5F);
+    munmap(p, bytes);
+}
+
 DEFINE_TEST(bad_arguments_are_refused)
 {
     const dense d = dense_random(PLAIT_DOUBLE, 96, 1, BY_COLUMNS);
@@ -332,10 +356,15 @@ DEFINE_TEST(bad_arguments_are_refused)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        TEST(products_take_every_small_shape),      TEST(solves_take_every_small_shape),
-        TEST(many_members_are_shared_out),          TEST(large_members_are_served_too),
-        TEST(groups_differ_in_everything_but_type), TEST(batches_have_no_count_limit),
-        TEST(extreme_pivots_are_divided_by),        TEST(bad_arguments_are_refused),
+        TEST(products_take_every_small_shape),
+        TEST(solves_take_every_small_shape),
+        TEST(many_members_are_shared_out),
+        TEST(large_members_are_served_too),
+        TEST(groups_differ_in_everything_but_type),
+        TEST(batches_have_no_count_limit),
+        TEST(extreme_pivots_are_divided_by),
+        TEST(offsets_have_64_bits),
+        TEST(bad_arguments_are_refused),
     };
     return RUN_TESTS(tests, argc, argv);
 }

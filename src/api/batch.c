@@ -129,13 +129,15 @@ static plait_status run_groups(plait_queue *q, const void *groups, int64_t count
 {
     int64_t kept = 0;
     for (int64_t i = 0; i < count; i++) {
-        const plait_status status = check(q, groups, i, &problems[kept]);
+        batch_problem p; /* Not in the array, whose lines other threads may hold from the last call. */
+        const plait_status status = check(q, groups, i, &p);
         if (status != PLAIT_OK) {
             char cause[400];
             snprintf(cause, sizeof cause, "%s", plait_message());
             return count == 1 ? status : fail(status, "in group %" PRId64 ", %s", i, cause);
         }
-        kept += normalise_batch(&problems[kept]);
+        if (normalise_batch(&p))
+            problems[kept++] = p;
     }
     if (kept == 0)
         return PLAIT_OK;
@@ -151,10 +153,10 @@ static plait_status serve_groups(plait_queue *q, const void *groups, int64_t cou
         return fail(PLAIT_BAD_ARGUMENT, "groups is null");
     if (count > COUNT_OF(few)) {
         TRY(array_bytes(count, sizeof *problems, &bytes));
-        TRY(host_alloc(&problems, bytes));
+        TRY(q->on_cpu ? scratch(q, &problems, bytes, 1) : host_alloc(&problems, bytes));
     }
     const plait_status status = run_groups(q, groups, count, check, problems);
-    if (problems != few)
+    if (problems != few && !q->on_cpu)
         free(problems);
     return status;
 }
