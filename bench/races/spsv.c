@@ -260,6 +260,8 @@ static shape grid_factor(bench *b, bool dissected, double entries)
 static void shaped_row(bench *b, const char *name, row_function *row_of, const shape *s)
 {
     next_row(b, "%s %" PRId64, name, s->rows);
+    if (!row_is_wanted(b))
+        return;
     matrix *m = build_matrix(b, s->rows, s->rows, row_of, s);
     for (int64_t i = 0; i < m->rows; i++) {
         const int64_t last = m->offsets[i + 1] - 1;

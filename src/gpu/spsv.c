@@ -5,13 +5,16 @@
 #include "gpu/levels.h"
 #include "ops/indices.h"
 
+/* A level's width is the number of threads that it takes for one column. */
 enum {
     CALLS_TO_REPAY_COPY = 4,
-    THIN_WIDTH = 1024,
-    SHARING_WIDTH = 1024,
+    THIN_WIDTH = 1024, /* Up to here, a large block holds more than a level. */
     WIDE_LEVEL_THREADS = 256,
     MOST_COLUMN_SHIFT = 3,
-    MOST_COLUMNS = 256,       /* In one launch, */
+    SHARING_WIDTH = 4096, /* From here on, columns share blocks. */
+    LEAD_LEVELS = 3,
+    CROWDED_LEVELS = 6, /* If the device holds more levels than this, their polling would slow the first. */
+    MOST_COLUMNS = 256, /* In one launch, */
     SOLVED_BYTES = 128 << 20, /* unless their workspace would pass this. */
     PIVOT_THREADS = 256
 };
@@ -54,7 +57,7 @@ typedef struct sweep {
     const layout *layout;
     const void *sources, *values;
     void *solved;
-    int threads, column_shift;
+    int threads, column_shift, lead;
     bool waits;
 } sweep;
 
@@ -68,6 +71,10 @@ static void choose_blocks(const plait_queue *q, sweep *w)
                          ? (int)min_of(gpu->max_threads, most_solve_threads(size_of(w->p->a.type)))
                          : 256;
     w->threads = width <= THIN_WIDTH ? most : WIDE_LEVEL_THREADS;
+    /* Registers leave room for half of a multiprocessor's threads. */
+    w->lead = gpu->units * gpu->threads_per_unit / 2 / min_of(columns, 8) > CROWDED_LEVELS * width
+                  ? LEAD_LEVELS
+                  : 0;
     w->column_shift = 0;
     while (width > SHARING_WIDTH && w->column_shift < MOST_COLUMN_SHIFT && 1 << w->column_shift < columns &&
            gpu->warp << w->column_shift < w->threads)
@@ -91,6 +98,7 @@ static plait_status launch_levels(plait_queue *q, const sweep *w, const plait_vi
                                .unit = (a.flags & PLAIT_UNIT) != 0,
                                .conjugate = (a.flags & PLAIT_CONJUGATED) != 0,
                                .conjugate_b = (b->flags & PLAIT_CONJUGATED) != 0,
+                               .lead = w->lead,
                                .patience = gpu_patience(q)};
     return gpu_launch(q, GPU_KERNEL("spsv", "substitute", a.type, l->wide_positions),
                       BLOCKS_SHARING(blocks, w->threads, (w->threads + 1) * (int)size_of(a.type)),

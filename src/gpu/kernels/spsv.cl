@@ -12,11 +12,8 @@
 #include "spsv_tasks.h"
 #include "waiting.h"
 
-enum {
-    LEAD_LEVELS = 3, /* A block starts polling when the level this far before its own is under way. */
-    EARLY_PAUSES =
-        8 /* Between polls for the early entries of a long row, which are seldom the last to come. */
-};
+/* Between polls for the early entries of a long row, which are seldom the last to come. */
+enum { EARLY_PAUSES = 8 };
 
 /* What a lane needs to read its share of a row, for one right side. Entries name slots, and those that name
  * the row's own add up to its pivot. */
@@ -26,8 +23,9 @@ typedef struct row_reader {
     GLOBAL const scalar *values;
     GLOBAL scalar *solved;    /* That of slot s is at s << column_shift. */
     int column_shift, offset; /* The right side's, among those of the block. */
-    int first_near, slot, lanes;
+    int first_near, slot, lanes, lane;
     idx begin;
+    watch unstarted;
 } row_reader;
 
 typedef struct batch {
@@ -84,7 +82,7 @@ ALWAYS_INLINE scalar less_terms(scalar sum, const scalar *value, const scalar *x
 }
 
 /* Waits for the results that other blocks owe the batch, and subtracts their terms. */
-ALWAYS_INLINE scalar less_far_terms(const row_reader *r, const batch *held, scalar sum, watch *w, int pauses)
+ALWAYS_INLINE scalar less_far_terms(const row_reader *r, const batch *held, scalar sum, int pauses)
 {
     scalar value[HELD_ENTRIES], x[HELD_ENTRIES];
     UNROLL
@@ -93,7 +91,7 @@ ALWAYS_INLINE scalar less_far_terms(const row_reader *r, const batch *held, scal
         value[u] = is_far ? held->value[u] : ZERO;
         x[u] = is_far ? load_fresh(far_cell(r, held->slot[u])) : ZERO;
     }
-    for (;;) {
+    for (watch w = r->unstarted;;) {
         bool waiting = false;
         UNROLL
         for (int u = 0; u < HELD_ENTRIES; u++)
@@ -106,7 +104,7 @@ ALWAYS_INLINE scalar less_far_terms(const row_reader *r, const batch *held, scal
         for (int u = 0; u < HELD_ENTRIES; u++)
             if (is_awaited(x[u]))
                 x[u] = load_fresh(far_cell(r, held->slot[u]));
-        if (!keep_waiting(w))
+        if (!keep_waiting(&w))
             break;
     }
     return less_terms(sum, value, x);
@@ -120,15 +118,16 @@ typedef struct row_state {
     idx skipped, skipped_end;
 } row_state;
 
-ALWAYS_INLINE void start_row(const row_reader *r, idx end, int lane, row_state *s, watch *w)
+ALWAYS_INLINE void start_row(const row_reader *r, idx end, row_state *s)
 {
     const int span = HELD_ENTRIES * r->lanes;
-    const idx last = end - span + lane;
+    const idx last = end - span + r->lane;
+    s->sum = s->pivot = ZERO;
     s->skipped = s->skipped_end = 0;
-    if (last - lane > r->begin)
+    if (last - r->lane > r->begin)
         for (idx from = last - (end - r->begin - 1) / span * span; from < last; from += span) {
             load_batch(r, from, &s->last, &s->pivot);
-            s->sum = less_far_terms(r, &s->last, s->sum, w, EARLY_PAUSES);
+            s->sum = less_far_terms(r, &s->last, s->sum, EARLY_PAUSES);
             UNROLL
             for (int u = 0; u < HELD_ENTRIES; u++)
                 if (s->last.slot[u] >= r->first_near) {
@@ -151,15 +150,27 @@ ALWAYS_INLINE scalar less_skipped_terms(const row_reader *r, const row_state *s,
     return sum;
 }
 
-/* As group_sum, with one branch for each step that it takes and none for the others. */
+#if !EMULATED_WARPS
+ALWAYS_INLINE scalar plus_partner(team t, scalar sum, int mask, int lanes)
+{
+    const scalar other = warp_shuffle_xor(t, sum, mask);
+    return add(sum, mask < lanes ? other : ZERO);
+}
+#endif
+
+/* As group_sum. A branch costs as much as a step, so it takes either two steps or all. */
 ALWAYS_INLINE scalar row_sum(team t, scalar sum, int lanes)
 {
 #if EMULATED_WARPS
     return group_sum(t, sum, lanes);
 #else
-    NO_UNROLL
-    for (int mask = lanes >> 1; mask > 0; mask >>= 1)
-        sum = add(sum, warp_shuffle_xor(t, sum, mask));
+    if (lanes > 4) {
+        UNROLL
+        for (int mask = WARP / 2; mask > 0; mask /= 2)
+            sum = plus_partner(t, sum, mask, mask > 4 ? lanes : WARP);
+    } else if (lanes > 1) {
+        sum = plus_partner(t, plus_partner(t, sum, 2, lanes), 1, WARP);
+    }
     return sum;
 #endif
 }
@@ -186,12 +197,11 @@ ALWAYS_INLINE void end_row(team t, const row_reader *r, const ending *e, bool is
 }
 
 /* Takes the block through its levels. Rows of the first have no near terms. */
-ALWAYS_INLINE void take_turns(team t, const row_reader *r, row_state *s, const ending *e, LOCAL scalar *near,
-                              watch *w)
+ALWAYS_INLINE void take_turns(team t, const row_reader *r, row_state *s, const ending *e, LOCAL scalar *near)
 {
     LOCAL scalar *own_cell = near + near_cell(r, r->slot);
     GLOBAL scalar *published = far_cell(r, r->slot);
-    s->sum = less_far_terms(r, &s->last, s->sum, w, 0);
+    s->sum = less_far_terms(r, &s->last, s->sum, 0);
     if (e->level == e->first_level || EMULATED_WARPS)
         end_row(t, r, e, e->level == e->first_level, s->sum, own_cell, published);
 
@@ -220,6 +230,34 @@ ALWAYS_INLINE void take_turns(team t, const row_reader *r, row_state *s, const e
     }
 }
 
+/* Finds the thread's place in the chunk of tasks from `first` up to `end`, and returns whether a row is
+ * there. A task's threads count through the lanes of a row, then the columns, then the rows. */
+ALWAYS_INLINE bool find_row(GLOBAL const int *task_slots, GLOBAL const uint32_t *task_keys, int first,
+                            int end, int column_shift, row_reader *r, ending *e)
+{
+    const int wanted = first + (warp_id() >> column_shift), task = min_of(wanted, end - 1);
+    const int shift = shift_in(task_keys[task]), place = thread_id() & ((WARP << column_shift) - 1);
+    e->level = level_in(task_keys[task]);
+    e->first_level = level_in(task_keys[first]);
+    e->last_level = level_in(task_keys[end - 1]);
+    r->column_shift = column_shift;
+    r->lanes = 1 << shift;
+    r->lane = place & (r->lanes - 1);
+    r->offset = (place >> shift) & ((1 << column_shift) - 1);
+    r->slot = task_slots[task] + (place >> (shift + column_shift));
+    r->first_near = task_slots[first];
+    return wanted == task && r->slot < task_slots[task + 1];
+}
+
+/* Far ahead of its turn, a block polls one result with one thread, and leaves the memory system to others. */
+ALWAYS_INLINE void await_task(const row_reader *r, GLOBAL const int *task_slots, int task)
+{
+    watch w = r->unstarted;
+    GLOBAL const scalar *sign = far_cell(r, task_slots[max_of(task, 0)]);
+    while (task >= 0 && is_awaited(load_fresh(sign)) && keep_waiting(&w))
+        back_off();
+}
+
 /* `solved` starts with every bit set. It holds the columns in groups of 1 << column_shift, each group by
  * rows. `sources` is null if `values` is in the order of the entries. The launch gives a scalar of shared
  * memory for each thread, and one more. */
@@ -230,76 +268,57 @@ void substitute(team t, sweep_shape shape, FACTOR(alpha), GLOBAL const int *leve
                 GLOBAL const scalar *values, GLOBAL const scalar *b, GLOBAL scalar *x, GLOBAL scalar *solved,
                 GLOBAL uint32_t *tickets, GLOBAL uint32_t *fault)
 {
-    const int column_shift = shape.column_shift, groups = ((shape.columns - 1) >> column_shift) + 1;
+    const int groups = ((shape.columns - 1) >> shape.column_shift) + 1;
     const int first_task = level_tasks[shape.first_level], end_task = level_tasks[shape.end_level];
-    const int tasks_per_chunk = warp_count() >> column_shift;
-    const int64_t chunks = (int64_t)divide_up(end_task - first_task, tasks_per_chunk) * groups;
+    const int tasks_per_chunk = warp_count() >> shape.column_shift;
+    const uint32_t chunks = (uint32_t)divide_up(end_task - first_task, tasks_per_chunk) * groups;
+    const watch unstarted = start_watch(tickets, fault, shape.patience);
     LOCAL scalar *near = (LOCAL scalar *)dynamic_shared(t);
-    watch w = start_watch(tickets, fault, shape.patience);
     if (thread_id() == 0)
         near[0] = ZERO;
 
-    for (int64_t chunk = claim_chunk(t, tickets, chunks); chunk < chunks;
-         chunk = claim_chunk(t, tickets, chunks)) {
-        const int group = (uint32_t)chunk % (uint32_t)groups;
-        const int own_first = first_task + (uint32_t)chunk / (uint32_t)groups * tasks_per_chunk;
-        const int own_last = min_of(own_first + tasks_per_chunk, end_task) - 1;
-        const int wanted = own_first + (warp_id() >> column_shift), task = min_of(wanted, own_last);
-        const int shift = shift_in(task_keys[task]);
-        ending e = {false,
-                    false,
-                    false,
-                    ZERO,
-                    level_in(task_keys[task]),
-                    level_in(task_keys[own_first]),
-                    level_in(task_keys[own_last])};
-
-        /* A task's threads count through the lanes of a row, then the columns, then the rows. */
-        const int place = thread_id() & ((WARP << column_shift) - 1), lane = place & ((1 << shift) - 1);
-        const int offset = (place >> shift) & ((1 << column_shift) - 1),
-                  column = (group << column_shift) + offset;
-        row_reader r = {awaits,
-                        sources,
-                        values,
-                        solved + (((int64_t)group * shape.rows) << column_shift) + offset,
-                        column_shift,
-                        offset,
-                        task_slots[own_first],
-                        task_slots[task] + (place >> (shift + column_shift)),
-                        1 << shift,
-                        0};
+    for (uint32_t chunk = (uint32_t)claim_chunk(t, tickets, chunks); chunk < chunks;) {
+        const int first_column = chunk % groups << shape.column_shift;
+        const int own_first = first_task + chunk / groups * tasks_per_chunk;
+        row_reader r;
+        ending e;
+        const bool has_row =
+            find_row(task_slots, task_keys, own_first, min_of(own_first + tasks_per_chunk, end_task),
+                     shape.column_shift, &r, &e);
         const scalar alpha = FACTOR_VALUE(alpha);
-        const bool live = wanted == task && r.slot < task_slots[task + 1] && column < shape.columns;
-        const bool works = live && !is_zero(alpha);
-        e.keeps = live && lane == 0;
+        const int column = first_column + r.offset;
+        const bool live = has_row && column < shape.columns, works = live && !is_zero(alpha);
+        e.keeps = live && r.lane == 0;
         e.divides = works && !shape.unit;
         const int row = e.keeps ? slot_rows[r.slot] : 0;
+        r.awaits = awaits;
+        r.sources = sources;
+        r.values = values;
+        r.solved = solved + (int64_t)first_column * shape.rows + r.offset;
         r.begin = works ? offsets[r.slot] : 1;
+        r.unstarted = unstarted;
 
         row_state s;
-        s.sum = s.pivot = ZERO;
         const scalar given =
             e.keeps && works ? b[row * shape.b_row_stride + column * shape.b_col_stride] : ZERO;
-        start_row(&r, works ? offsets[r.slot + 1] : 0, lane, &s, &w);
+        start_row(&r, works ? offsets[r.slot + 1] : 0, &s);
         if (e.keeps)
             s.sum = add(s.sum, conj_if(shape.conjugate, scaled(alpha, conj_if(shape.conjugate_b, given))));
         s.pivot = row_sum(t, s.pivot, r.lanes);
         e.has_reciprocal = find_reciprocal(s.pivot, &e.factor) || !e.divides;
         e.factor = e.has_reciprocal ? e.factor : s.pivot;
 
-        /* Far ahead of its turn, a block polls with one thread, and leaves the memory system to the others.
-         */
-        if (thread_id() == 0 && e.first_level >= LEAD_LEVELS) {
-            const int gate =
-                min_of(level_tasks[e.first_level - LEAD_LEVELS], own_first - 2 * tasks_per_chunk);
-            GLOBAL const scalar *sign = far_cell(&r, task_slots[max_of(gate, 0)]);
-            while (gate >= 0 && is_awaited(load_fresh(sign)) && keep_waiting(&w))
-                back_off();
+        if (shape.lead) {
+            if (thread_id() == 0 && e.first_level >= shape.lead)
+                await_task(&r, task_slots,
+                           min_of(level_tasks[e.first_level - shape.lead], own_first - 2 * tasks_per_chunk));
+            block_sync();
         }
-        block_sync();
-        take_turns(t, &r, &s, &e, near, &w);
+        const uint32_t asked = ask_for_chunk(tickets);
+        take_turns(t, &r, &s, &e, near);
         if (e.keeps)
             x[row * shape.x_row_stride + column * shape.x_col_stride] =
                 conj_if(shape.conjugate, near[near_cell(&r, r.slot)]);
+        chunk = accept_chunk(t, tickets, chunks, asked);
     }
 }

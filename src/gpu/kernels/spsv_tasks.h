@@ -23,6 +23,7 @@ typedef struct sweep_shape {
     int32_t first_level, end_level;
     int32_t column_shift; /* The log of the number of columns that a block solves together. */
     int32_t unit, conjugate, conjugate_b;
+    int32_t lead; /* Unless 0, a block starts polling when the level this far before its own is under way. */
     int32_t patience;
 } sweep_shape;
 
