@@ -4,7 +4,6 @@
  * Loads of floating-point numbers set the pace, so long rows take their values a vector at a time, and spans
  * their elements of x too. */
 #define NARROW_VEC
-#include "cpu/kernels/spmv_vec.h"
 #include "cpu/kernels/spsv_cursor.h"
 
 static void load(const cells *to, factor alpha, const plait_view *b, bool conjugate, range rows)
@@ -39,7 +38,8 @@ static void store(const plait_view *x, const cells *from, bool conjugate, range 
  * dropped. */
 ALWAYS_INLINE vec gather(const scalar *from, const int32_t *places, int count)
 {
-    const vec v = vec_gather(from, places, sizeof *places);
+#define GATHERED(i) ((const real *)(from + places[(i) / REALS_PER_SCALAR]))[(i) % REALS_PER_SCALAR]
+    const vec v = {EACH_LANE(GATHERED)};
     if (__builtin_constant_p(count) && count == LANES)
         return v;
     return vec_select(LANE_NUMBERS < (real_bits)count * REALS_PER_SCALAR, v, VEC_ZERO);
