@@ -97,7 +97,7 @@ typedef struct substitution {
 typedef struct spsv_rows_kernels {
     /* Solves the given rows, once all that they wait for are solved. */
     void (*by_rows)(const substitution *s, range rows);
-    /* Solves with the transposed matrix, whose columns the stored rows are. */
+    /* Solves with the transposed matrix, whose columns the stored rows are. It is no diagonal. */
     void (*by_columns)(const substitution *s);
     int64_t (*first_zero_pivot)(const csr *a);
 } spsv_rows_kernels;

@@ -7,6 +7,7 @@ typedef struct row {
     const scalar *values;
     int64_t length;
     idx diagonal; /* Counted from the base, like the columns. */
+    bool sorted;
 } row;
 
 static inline row row_of(const csr *a, int64_t i)
@@ -14,7 +15,7 @@ static inline row row_of(const csr *a, int64_t i)
     const idx *offsets = a->offsets;
     const int64_t begin = offsets[i] - a->base;
     return (row){(const idx *)a->columns + begin, (const scalar *)a->values + begin,
-                 offsets[i + 1] - offsets[i], i + a->base};
+                 offsets[i + 1] - offsets[i], i + a->base, a->sorted};
 }
 
 static inline scalar pivot_of(row r)
@@ -81,15 +82,16 @@ ALWAYS_INLINE scalar remainder_of(side s, row r, const scalar *cell, scalar b, s
         *pivot = r.values[place_of(s, r, n)];
         return b;
     }
-    scalar other = ZERO;
-    for (n = 0; n + 2 < r.length; n += 2) {
-        const int64_t k = place_of(s, r, n), next = place_of(s, r, n + 1);
-        if (!is_inside(s, r, r.columns[k]) || !is_inside(s, r, r.columns[next]))
-            break;
-        other = mul_sub(r.values[k], cell[r.columns[k] - r.diagonal], other);
-        b = mul_sub(r.values[next], cell[r.columns[next] - r.diagonal], b);
+    scalar other = b;
+    for (b = ZERO, n = 0; n < r.length && is_inside(s, r, r.columns[place_of(s, r, n)]); n++) {
+        const int64_t k = place_of(s, r, n);
+        const scalar sum = mul_sub(r.values[k], cell[r.columns[k] - r.diagonal], other);
+        other = b;
+        b = sum;
     }
-    for (b = n ? add(b, other) : b; n < r.length; n++) {
+    b = n ? add(b, other) : other;
+    /* In a sorted row only the pivot can still follow. Knowing that changes no bit of the result. */
+    for (const int64_t end = r.sorted && s != NEITHER ? min_of(n + 1, r.length) : r.length; n < end; n++) {
         const int64_t k = place_of(s, r, n);
         if (is_inside(s, r, r.columns[k]))
             b = mul_sub(r.values[k], cell[r.columns[k] - r.diagonal], b);
@@ -154,26 +156,43 @@ static void by_rows(const substitution *s, range rows)
         scalars_by_rows(s, NEITHER, rows);
 }
 
+/* The row's pivot. A sorted row is also cut down to its strict triangle. */
+ALWAYS_INLINE scalar split_row(side s, row *r)
+{
+    if (!r->sorted)
+        return pivot_of(*r);
+    int64_t count = r->length;
+    while (count > 0 && is_inside(-s, *r, r->columns[place_of(s, *r, count - 1)]))
+        count--;
+    scalar pivot = ZERO;
+    if (count > 0 && r->columns[place_of(s, *r, count - 1)] == r->diagonal)
+        pivot = add(pivot, r->values[place_of(s, *r, --count)]);
+    const int64_t skipped = s == ABOVE ? r->length - count : 0;
+    *r = (row){r->columns + skipped, r->values + skipped, count, r->diagonal, true};
+    return pivot;
+}
+
 /* Each solved cell is subtracted from the cells that its stored row names. */
-ALWAYS_INLINE void cells_by_columns(const substitution *s, bool are_panels)
+ALWAYS_INLINE void cells_by_columns(const substitution *s, side which, bool are_panels)
 {
     const csr a = s->stored;
-    const side which = s->side;
+    const bool unit = s->unit;
     const int64_t pitch = are_panels ? s->cells.pitch : 1;
-    scalar *x = s->cells.data;
     for (int64_t step = 0; step < a.rows; step++) {
         const int64_t i = row_at_step(-which, a.rows, step);
-        const row r = row_of(&a, i);
-        if (!s->unit && are_panels)
-            store_quotients(x + i * pitch, load_panel(x + i * pitch), pivot_of(r));
-        const panel solved_panel = are_panels ? load_panel(x + i * pitch) : (panel){0};
-        const scalar solved = s->unit || are_panels ? x[i * pitch] : quotient(x[i], pivot_of(r));
-        if (!are_panels)
-            x[i] = solved;
+        row r = row_of(&a, i);
+        scalar *own = (scalar *)s->cells.data + i * pitch;
+        const scalar pivot = split_row(which, &r);
+        if (!unit && are_panels)
+            store_quotients(own, load_panel(own), pivot);
+        else if (!unit)
+            *own = quotient(*own, pivot);
+        const panel solved_panel = are_panels ? load_panel(own) : (panel){0};
+        const scalar solved = *own;
         for (int64_t k = 0; k < r.length; k++) {
-            if (!is_beside(which, r.diagonal, r.columns[k]))
+            if (!r.sorted && !is_inside(which, r, r.columns[k]))
                 continue;
-            scalar *cell = x + (r.columns[k] - a.base) * pitch;
+            scalar *cell = own + (r.columns[k] - r.diagonal) * pitch;
             if (are_panels)
                 store_panel(cell, panel_mul_sub(r.values[k], solved_panel, load_panel(cell)));
             else
@@ -185,9 +204,11 @@ ALWAYS_INLINE void cells_by_columns(const substitution *s, bool are_panels)
 static void by_columns(const substitution *s)
 {
     if (s->cells.are_panels)
-        cells_by_columns(s, true);
+        cells_by_columns(s, s->side, true);
+    else if (s->side == BELOW)
+        cells_by_columns(s, BELOW, false);
     else
-        cells_by_columns(s, false);
+        cells_by_columns(s, ABOVE, false);
 }
 
 static int64_t first_zero_pivot(const csr *a)
