@@ -4,13 +4,15 @@
 
 enum { EXPECTED_CALLS = 1000, MANY_COLUMNS = 8 };
 
-typedef enum contest {
-    ONE_SIDE,     /* After an analysis. */
-    MANY_BY_ROWS, /* Likewise, with several right sides. */
-    MANY_BY_COLUMNS,
-    TRANSPOSED,
-    FIRST_SOLVE /* From a new handle to its first solution. */
-} contest;
+/* A race's variant. With none of these, it solves for one right side with a lower triangle, after an
+ * analysis. */
+enum {
+    MANY = 1 << 0, /* Right sides. */
+    ROW_MAJOR = 1 << 1,
+    TRANSPOSED = 1 << 2,
+    UPPER_OF_BOTH = 1 << 3, /* The matrix holds both triangles, as the factors of ILU(0) do. */
+    FIRST_SOLVE = 1 << 4    /* From a new handle to its first solution. */
+};
 
 typedef struct linear_system {
     const matrix *m;
@@ -122,16 +124,20 @@ static void cusparse_turn(bench *b, const linear_system *s, bool analyses_each_t
 
 /* ---- Rows ---- */
 
-static void solve_row(bench *b, const matrix *m, contest kind)
+static void solve_row(bench *b, const matrix *m)
 {
-    const int64_t columns = kind == MANY_BY_ROWS || kind == MANY_BY_COLUMNS ? MANY_COLUMNS : 1;
-    const layout order = kind == MANY_BY_ROWS ? BY_ROW : BY_COLUMN;
-    const linear_system s = {m, kind == TRANSPOSED ? PLAIT_UPPER | PLAIT_TRANSPOSED : PLAIT_LOWER,
-                             input(b, m->rows, columns, order), output(b, m->rows, columns, order)};
+    const int64_t columns = b->variant & MANY ? MANY_COLUMNS : 1;
+    const layout order = b->variant & ROW_MAJOR ? BY_ROW : BY_COLUMN;
+    const uint32_t flags = b->variant & TRANSPOSED      ? PLAIT_UPPER | PLAIT_TRANSPOSED
+                           : b->variant & UPPER_OF_BOTH ? PLAIT_UPPER
+                                                        : PLAIT_LOWER;
+    const linear_system s = {m, flags, input(b, m->rows, columns, order), output(b, m->rows, columns, order)};
+    const int64_t share = b->variant & UPPER_OF_BOTH ? 2 : 1;
     expect_solution(b, m, s.flags, s.rhs, s.x);
-    set_work(b, (double)(m->bytes + s.rhs->bytes + s.x->bytes), 2.0 * (double)(m->entries * columns));
+    set_work(b, (double)(m->bytes / share + s.rhs->bytes + s.x->bytes),
+             2.0 * (double)(m->entries / share * columns));
 
-    const bool first = kind == FIRST_SOLVE;
+    const bool first = b->variant & FIRST_SOLVE;
     while (first && plait_turn(b, ""))
         plait_first(b, &s);
     while (!first && plait_turn(b, "optimized"))
@@ -148,9 +154,8 @@ static void solve_row(bench *b, const matrix *m, contest kind)
 
 static void on_triangle(bench *b)
 {
-    solve_row(b,
-              triangle_of(b, input_matrix(b, b->variant == TRANSPOSED ? DEFINITE : DOMINANT, 1), PLAIT_LOWER),
-              (contest)b->variant);
+    const matrix *m = input_matrix(b, b->variant & TRANSPOSED ? DEFINITE : DOMINANT, 1);
+    solve_row(b, b->variant & UPPER_OF_BOTH ? m : triangle_of(b, m, PLAIT_LOWER));
 }
 
 /* ---- Shapes of their own ---- */
@@ -268,7 +273,7 @@ static void shaped_row(bench *b, const char *name, row_function *row_of, const s
         store(m->values, b->type, last, 2.0 * (double)(last - m->offsets[i] + 1));
     }
     place_matrix(b, m);
-    solve_row(b, m, (contest)b->variant);
+    solve_row(b, m);
 }
 
 static void on_factors(bench *b)
@@ -282,12 +287,16 @@ static void on_factors(bench *b)
     shaped_row(b, "chain", chain_row, &(shape){.rows = b->size == LARGE ? 1000000 : b->entries / 40});
 }
 
-RACES({"spsv", "L x = b", on_triangle, ON_MATRICES | SQUARE_ONLY | HEADLINE, ONE_SIDE},
-      {"spsv-transposed", "L' x = b", on_triangle, ON_MATRICES | SQUARE_ONLY, TRANSPOSED},
-      {"spsv-first", "L x = b with no earlier analysis", on_triangle, ON_MATRICES | SQUARE_ONLY, FIRST_SOLVE},
-      {"spsv-factors", "L x = b for complete factors, a dense triangle and a chain", on_factors, 0, ONE_SIDE},
+enum { ON_SQUARES = ON_MATRICES | SQUARE_ONLY };
+
+RACES({"spsv", "L x = b", on_triangle, ON_SQUARES | HEADLINE, 0},
+      {"spsv-transposed", "L' x = b", on_triangle, ON_SQUARES, TRANSPOSED},
+      {"spsv-upper", "U x = b, with L stored beside U", on_triangle, ON_SQUARES, UPPER_OF_BOTH},
+      {"spsv-first", "L x = b with no earlier analysis", on_triangle, ON_SQUARES, FIRST_SOLVE},
+      {"spsv-first-transposed", "L' x = b likewise", on_triangle, ON_SQUARES, FIRST_SOLVE | TRANSPOSED},
+      {"spsv-first-upper", "U x = b likewise", on_triangle, ON_SQUARES, FIRST_SOLVE | UPPER_OF_BOTH},
+      {"spsv-factors", "L x = b for complete factors, a dense triangle and a chain", on_factors, 0, 0},
       {"spsv-factors-first", "The same with no earlier analysis", on_factors, 0, FIRST_SOLVE},
-      {"spsm-rows", "L X = B, 8 columns, row-major", on_triangle, ON_MATRICES | SQUARE_ONLY, MANY_BY_ROWS},
-      {"spsm-columns", "L X = B, 8 columns, column-major", on_triangle, ON_MATRICES | SQUARE_ONLY,
-       MANY_BY_COLUMNS},
-      {"spsm-factors", "L X = B, 8 columns, row-major, for the factors", on_factors, 0, MANY_BY_ROWS});
+      {"spsm-rows", "L X = B, 8 columns, row-major", on_triangle, ON_SQUARES, MANY | ROW_MAJOR},
+      {"spsm-columns", "L X = B, 8 columns, column-major", on_triangle, ON_SQUARES, MANY},
+      {"spsm-factors", "L X = B, 8 columns, row-major, for the factors", on_factors, 0, MANY | ROW_MAJOR});
