@@ -187,7 +187,19 @@ static const plan_kind copy_kind = {sizeof(scheduled_values), build_copy, refres
 
 static bool can_schedule(operand a)
 {
-    return a.rows < INT32_MAX;
+    return a.rows <= MOST_PLANNED_ROWS;
+}
+
+static bool is_in_place(operand a, csr *stored)
+{
+    return stored_csr(a.matrix, stored) && stored->entries > 0;
+}
+
+/* The operand with its own diagonal, and not conjugated. */
+static operand triangle_in(operand a)
+{
+    a.flags = solve_key(a);
+    return a;
 }
 
 static plait_status solve_scheduled(plait_queue *q, const solve_problem *p, sweep *w)
@@ -203,11 +215,8 @@ static plait_status solve_unscheduled(plait_queue *q, const solve_problem *p, sw
 {
     const bool by_columns = in_place && (p->a.flags & PLAIT_TRANSPOSED);
     w->s.side = by_columns ? -side_of(p->a) : side_of(p->a);
-    if (!in_place) {
-        operand cut = p->a;
-        cut.flags = solve_key(cut);
-        TRY(plain_csr(q, cut, 0, &w->s.stored));
-    }
+    if (!in_place)
+        TRY(plain_csr(q, triangle_in(p->a), 0, &w->s.stored));
     w->rows_kernels = KERNELS(spsv_rows_kernels, q, p->a.type, w->s.stored.wide);
     chose(q, by_columns ? "columns" : "rows", in_place ? "the stored arrays serve" : "no schedule serves");
     return sweep_all(q, p, w, by_columns ? sweep_columns : sweep_rows);
@@ -229,7 +238,7 @@ plait_status cpu_spsv(plait_queue *q, const solve_problem *p)
         w.s.schedule = copy->schedule;
         return solve_scheduled(q, p, &w);
     }
-    const bool in_place = stored_csr(a.matrix, &w.s.stored) && w.s.stored.entries > 0;
+    const bool in_place = is_in_place(a, &w.s.stored);
     w.s.schedule = find_plan(a.matrix, &schedule_kind, solve_key(a));
     if (can_schedule(a) && takes(q, "scheduled", w.s.schedule || !in_place)) {
         if (!w.s.schedule)
@@ -252,8 +261,14 @@ plait_status cpu_analyse_solve(plait_queue *q, const analysis *request)
     if (order && request->calls >= CALLS_TO_REPAY_COPY)
         TRY(obtain_plan(q, a.matrix, &copy_kind, solve_key(a), &a, &copy));
     const int64_t cell = request->columns > 1 ? PANEL_BYTES : size_of(a.type);
-    const int64_t progress = order ? (order->window_count + 1) * (int64_t)sizeof(milestone) : 0;
-    return scratch_reserve(q, progress + round_up(a.rows * cell, 64));
+    int64_t bytes = a.rows * cell + (order ? (order->window_count + 1) * (int64_t)sizeof(milestone) : 0);
+    csr rows;
+    if ((!order || order->wide_positions) &&
+        !is_in_place(a, &rows)) { /* Live values then come by the form. */
+        TRY(plain_csr(q, triangle_in(a), NEED_PATTERN, &rows));
+        bytes += rows.entries * size_of(a.type);
+    }
+    return scratch_reserve(q, bytes);
 }
 
 plait_status cpu_zero_pivot(plait_queue *q, const pivot_problem *p)

@@ -1,8 +1,5 @@
 #include "gpu/levels.h"
 
-#include "gpu/sort.h"
-#include "ops/indices.h"
-
 enum {
     LEVEL_THREADS = 128, /* A block holds its place until its last warp is done. */
 };
@@ -17,25 +14,10 @@ plait_status gpu_row_levels(plait_queue *q, const csr *a, side s, int32_t **row_
     const int64_t blocks =
         takes_waiting(q) ? min_of(divide_up(a->rows, threads), resident_blocks(q, threads)) : 1;
     TRY(gpu_launch(q, GPU_KERNEL("levels", "find_levels", a->type, a->wide), BLOCKS(blocks, threads), a->rows,
-                   (int)s, a->base, a->sorted || lengths, a->offsets, a->columns, found, found + a->rows,
-                   lengths, gpu_counters(q), gpu_fault_word(q), gpu_patience(q)));
+                   (int)s, a->base, a->offsets, a->columns, found, found + a->rows, lengths, gpu_counters(q),
+                   gpu_fault_word(q), gpu_patience(q)));
     TRY(fetch_index(q, found, false, a->rows, levels));
     ++*levels;
     *row_levels = found;
     return PLAIT_OK;
-}
-
-plait_status gpu_levels(plait_queue *q, const csr *a, side s, level_order *order)
-{
-    int32_t *row_levels, *sorted;
-    TRY(gpu_row_levels(q, a, s, &row_levels, NULL, &order->levels));
-    TRY(scratch(q, &sorted, a->rows, sizeof *sorted));
-    TRY(gpu_sort(q, &(sorting){.count = a->rows,
-                               .bits = bits_for(order->levels - 1),
-                               .keys = row_levels,
-                               .sorted_keys = sorted,
-                               .item_size = sizeof *order->rows,
-                               .sorted_items = order->rows}));
-    return gpu_compress_indices(q, (index_array){sorted, false, 0}, a->rows,
-                                (index_array){order->starts, false, 0}, order->levels);
 }

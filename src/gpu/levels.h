@@ -17,8 +17,9 @@ static inline int gpu_patience(const plait_queue *q)
     return q->device->info.is_gpu ? 1 << 6 : 1 << 14;
 }
 
-/* The level of each row, in workspace, and the number of levels. With `lengths`, the rows of `a` must ascend,
- * and each gets the number of its entries that lie in the triangle, in a's index width. It waits. */
+/* The level of each row, in workspace, and the number of levels. `a` is square, with fewer than 2^31 rows
+ * whose columns ascend. `lengths` gets how many entries of each lie in the triangle, in a's index width. It
+ * waits. */
 plait_status gpu_row_levels(plait_queue *q, const csr *a, side s, int32_t **row_levels, void *lengths,
                             int64_t *levels);
 

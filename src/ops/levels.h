@@ -4,7 +4,6 @@
 #define OPS_LEVELS_H
 
 #include "core/csr.h"
-#include "core/queue.h"
 
 /* The sign of column - row in the strict triangle. */
 typedef enum side { BELOW = -1, NEITHER = 0, ABOVE = 1 } side;
@@ -32,31 +31,15 @@ static inline int64_t column_at(const csr *a, int64_t k)
     return index_at(a->columns, a->wide, k) - a->base;
 }
 
-/* Level l is rows[starts[l]] to rows[starts[l + 1] - 1]. The caller provides both arrays on q's device, with
- * room for a.rows and a.rows + 1 elements. Rows count from 0. */
-typedef struct level_order {
-    int32_t *rows, *starts;
-    int64_t levels;
-} level_order;
+/* Plans number rows in 32 bits, and a GPU's idle lanes count up to a block past the last. */
+enum { MOST_PLANNED_ROWS = INT32_MAX - 4096 };
 
-/* Refuses a matrix whose rows cannot be numbered in 32 bits. */
 static inline plait_status check_row_count(int64_t rows)
 {
-    if (rows >= INT32_MAX)
-        return fail(PLAIT_UNSUPPORTED, "a has %" PRId64 " rows, but levels are found for fewer than %d", rows,
-                    INT32_MAX);
+    if (rows > MOST_PLANNED_ROWS)
+        return fail(PLAIT_UNSUPPORTED, "a has %" PRId64 " rows, but levels are found for at most %d", rows,
+                    MOST_PLANNED_ROWS);
     return PLAIT_OK;
-}
-
-/* `a` is square and has offsets and rows. These may be unsorted and hold duplicates, and its values and its
- * other triangle are ignored. The GPU's waits. */
-plait_status cpu_levels(plait_queue *q, const csr *a, side s, level_order *order);
-plait_status gpu_levels(plait_queue *q, const csr *a, side s, level_order *order);
-
-static inline plait_status order_by_level(plait_queue *q, const csr *a, side s, level_order *order)
-{
-    TRY(check_row_count(a->rows));
-    return q->on_cpu ? cpu_levels(q, a, s, order) : gpu_levels(q, a, s, order);
 }
 
 #endif

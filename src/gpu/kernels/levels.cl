@@ -186,12 +186,12 @@ ALWAYS_INLINE void settle_warp(team t, steps *s, search *r, watch *w)
     }
 }
 
-/* `levels` and *deepest start negative. `lengths`, unless null, gets how many entries of each sorted row lie
+/* `levels` and *deepest start negative. `lengths` gets how many entries of each sorted row lie
  * in the triangle. Launch it warpwise. */
 KERNEL(256)
-void find_levels(team t, int rows, int side, int base, int sorted, GLOBAL const idx *offsets,
-                 GLOBAL const idx *columns, GLOBAL int *levels, GLOBAL int *deepest, GLOBAL idx *lengths,
-                 GLOBAL uint32_t *tickets, GLOBAL uint32_t *fault, int patience)
+void find_levels(team t, int rows, int side, int base, GLOBAL const idx *offsets, GLOBAL const idx *columns,
+                 GLOBAL int *levels, GLOBAL int *deepest, GLOBAL idx *lengths, GLOBAL uint32_t *tickets,
+                 GLOBAL uint32_t *fault, int patience)
 {
     watch w = start_watch(tickets, fault, patience);
     const int64_t chunks = divide_up((int64_t)rows, block_size());
@@ -203,11 +203,8 @@ void find_levels(team t, int rows, int side, int base, int sorted, GLOBAL const 
         if (r.own < rows) {
             const int row = mirrored(&s, r.own);
             r.origin = (side > 0 ? offsets[row + 1] - 1 : offsets[row]) - base;
-            r.length = offsets[row + 1] - offsets[row];
-            if (sorted)
-                r.length = length_to_diagonal(&s, r.origin, r.length, r.own);
-            if (lengths)
-                lengths[row] = r.length;
+            r.length = length_to_diagonal(&s, r.origin, offsets[row + 1] - offsets[row], r.own);
+            lengths[row] = r.length;
             if (side == 0)
                 r.next = r.length;
         }
