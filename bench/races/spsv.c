@@ -132,10 +132,10 @@ static void solve_row(bench *b, const matrix *m)
                            : b->variant & UPPER_OF_BOTH ? PLAIT_UPPER
                                                         : PLAIT_LOWER;
     const linear_system s = {m, flags, input(b, m->rows, columns, order), output(b, m->rows, columns, order)};
-    const int64_t share = b->variant & UPPER_OF_BOTH ? 2 : 1;
+    const double share = b->variant & UPPER_OF_BOTH ? 0.5 : 1;
     expect_solution(b, m, s.flags, s.rhs, s.x);
-    set_work(b, (double)(m->bytes / share + s.rhs->bytes + s.x->bytes),
-             2.0 * (double)(m->entries / share * columns));
+    set_work(b, share * (double)m->bytes + (double)(s.rhs->bytes + s.x->bytes),
+             2 * share * (double)(m->entries * columns));
 
     const bool first = b->variant & FIRST_SOLVE;
     while (first && plait_turn(b, ""))

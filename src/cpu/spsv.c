@@ -35,6 +35,11 @@ typedef struct sweep {
     milestone *progress; /* The time that each window has passed, and after them the tickets. */
 } sweep;
 
+static int64_t panel_width(plait_type type)
+{
+    return PANEL_BYTES / max_of(size_of(type), 1);
+}
+
 static void load_cells(const sweep *w, range rows)
 {
     w->kernels->load(&w->s.cells, w->alpha, &w->b, w->conjugate, rows);
@@ -114,7 +119,7 @@ static void sweep_windows(sweep *w)
  */
 static plait_status place_cells(plait_queue *q, sweep *w, bool are_panels, void **spare)
 {
-    const int64_t size = size_of(w->x.type), width = are_panels ? PANEL_BYTES / size : 1;
+    const int64_t size = size_of(w->x.type), width = are_panels ? panel_width(w->x.type) : 1;
     const bool fits = are_panels ? w->x.col_stride == 1 && w->x.cols == width : w->x.row_stride == 1;
     if (fits && !w->conjugate) {
         w->s.cells = (cells){w->x.data, w->x.row_stride, are_panels};
@@ -130,7 +135,7 @@ static plait_status place_cells(plait_queue *q, sweep *w, bool are_panels, void 
  * there is no memory for them. */
 static plait_status sweep_all(plait_queue *q, const solve_problem *p, sweep *w, void (*method)(sweep *))
 {
-    const int64_t width = PANEL_BYTES / size_of(p->a.type);
+    const int64_t width = panel_width(p->a.type);
     void *spare = NULL;
     for (int64_t first = (p->x.cols - 1) / width * width; first >= 0; first -= width) {
         const int64_t count = min_of(width, p->x.cols - first);

@@ -141,7 +141,7 @@ plait_status gpu_spsv(plait_queue *q, const solve_problem *p)
     choose_blocks(q, &w);
 
     const int64_t group = 1 << w.column_shift, group_bytes = a.rows * group * size_of(a.type);
-    const int64_t at_once = min_of(MOST_COLUMNS, max_of(1, SOLVED_BYTES / group_bytes) * group);
+    const int64_t at_once = min_of(MOST_COLUMNS, max_of(1, SOLVED_BYTES / max_of(group_bytes, 1)) * group);
     TRY(scratch(q, &w.solved, divide_up(min_of(p->x.cols, at_once), group), group_bytes));
     for (int64_t first = 0; first < p->x.cols; first += at_once)
         TRY(solve_columns(q, &w, first, min_of(at_once, p->x.cols - first)));

@@ -14,7 +14,7 @@ typedef struct cursor {
     const scalar *values; /* The stored ones stay put, and `sources` moves instead. */
     const scalar *reciprocal;
     scalar *x;
-    int64_t span_width;
+    int64_t pitch, span_width;
     bool unit, is_large;
 } cursor;
 
@@ -29,6 +29,7 @@ ALWAYS_INLINE cursor cursor_at(const substitution *s, const stage *part, reading
                     .values = how == LIVE ? s->stored.values : (const scalar *)s->copy->values + part->entry,
                     .reciprocal = how == LIVE ? NULL : (const scalar *)s->copy->reciprocals + part->slot,
                     .x = s->cells.data,
+                    .pitch = s->cells.pitch,
                     .span_width = order->span_width,
                     .is_large = order->is_large,
                     .unit = s->unit};
@@ -96,6 +97,27 @@ ALWAYS_INLINE scalar stored_pivot(const schedule *s, bool wide, const scalar *st
 ALWAYS_INLINE scalar live_pivot(const cursor *c)
 {
     return stored_pivot(c->schedule, false, c->values, c->row - c->schedule->slot_rows);
+}
+
+/* The including file defines it for its kind of cell. */
+ALWAYS_INLINE void solve_run(cursor *c, reading how, const row_run *run);
+
+ALWAYS_INLINE void solve_runs(const substitution *s, const stage *part, reading how)
+{
+    cursor c = cursor_at(s, part, how);
+    const row_run *runs = s->schedule->runs;
+    for (const row_run *run = runs + part->run, *end = runs + part[1].run; run < end; run++)
+        solve_run(&c, how, run);
+}
+
+static void solve_stage(const substitution *s, const stage *part)
+{
+    if (!s->copy)
+        solve_runs(s, part, LIVE);
+    else if (s->schedule->is_large)
+        solve_runs(s, part, COPIED_AHEAD);
+    else
+        solve_runs(s, part, COPIED);
 }
 
 #endif

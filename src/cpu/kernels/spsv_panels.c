@@ -66,52 +66,52 @@ static void store(const plait_view *x, const cells *from, bool conjugate, range 
 /* ---- Substitution ---- */
 
 /* Each entry costs a cache line of x, which in a large triangle may have to come from memory. */
-ALWAYS_INLINE void ask_for_cell(const cursor *c, reading how, int64_t pitch)
+ALWAYS_INLINE void ask_for_cell(const cursor *c, reading how)
 {
     if (how == COPIED_AHEAD || (how == LIVE && c->is_large))
-        __builtin_prefetch(c->x + c->columns[LOOKAHEAD - 1] * pitch);
+        __builtin_prefetch(c->x + c->columns[LOOKAHEAD - 1] * c->pitch);
 }
 
-ALWAYS_INLINE panel less_span(cursor *c, reading how, int64_t pitch, panel sum)
+ALWAYS_INLINE panel less_span(cursor *c, reading how, panel sum)
 {
     const int64_t width = c->span_width;
     ask_for_entries(c, how);
-    const scalar *cell = c->x + c->columns[0] * pitch;
-    for (int k = 0; k < width; k++, cell += pitch)
+    const scalar *cell = c->x + c->columns[0] * c->pitch;
+    for (int k = 0; k < width; k++, cell += c->pitch)
         sum = panel_mul_sub(value_ahead(c, how, k), load_panel(cell), sum);
     pass_entries(c, how, width, 1);
     return sum;
 }
 
-ALWAYS_INLINE panel less_single(cursor *c, reading how, int64_t pitch, panel sum)
+ALWAYS_INLINE panel less_single(cursor *c, reading how, panel sum)
 {
-    ask_for_cell(c, how, pitch);
-    sum = panel_mul_sub(value_ahead(c, how, 0), load_panel(c->x + c->columns[0] * pitch), sum);
+    ask_for_cell(c, how);
+    sum = panel_mul_sub(value_ahead(c, how, 0), load_panel(c->x + c->columns[0] * c->pitch), sum);
     pass_entries(c, how, 1, 1);
     return sum;
 }
 
 /* Each span, and each four entries of a long row, are summed apart, so that the row's sum is no bottleneck.
  */
-ALWAYS_INLINE void solve_run(cursor *c, reading how, int64_t pitch, row_run run)
+ALWAYS_INLINE void solve_run(cursor *c, reading how, const row_run *run)
 {
-    for (const int32_t *end = c->row + run.rows; c->row < end; pass_row(c, how)) {
-        scalar *cell = c->x + *c->row * pitch;
+    for (const int32_t *end = c->row + run->rows; c->row < end; pass_row(c, how)) {
+        scalar *cell = c->x + *c->row * c->pitch;
         panel sum = load_panel(cell);
         ask_for_rows(c, how);
         ask_for_entries(c, how);
-        for (uint32_t n = run.spans; n > 0; n--)
-            sum = panel_add(sum, less_span(c, how, pitch, (panel){0}));
-        uint32_t left = run.singles + (run.kind == RAGGED_ROWS ? *c->widths++ : 0);
+        for (uint32_t n = run->spans; n > 0; n--)
+            sum = panel_add(sum, less_span(c, how, (panel){0}));
+        uint32_t left = run->singles + (run->kind == RAGGED_ROWS ? *c->widths++ : 0);
         for (; left > 8; left -= 4) {
             panel part = {0};
             ask_for_entries(c, how);
             for (int k = 0; k < 4; k++)
-                part = less_single(c, how, pitch, part);
+                part = less_single(c, how, part);
             sum = panel_add(sum, part);
         }
         for (; left > 0; left--)
-            sum = less_single(c, how, pitch, sum);
+            sum = less_single(c, how, sum);
         if (c->unit)
             store_panel(cell, sum);
         else if (how == LIVE)
@@ -119,25 +119,6 @@ ALWAYS_INLINE void solve_run(cursor *c, reading how, int64_t pitch, row_run run)
         else
             store_panel(cell, panel_mul(*c->reciprocal, sum));
     }
-}
-
-ALWAYS_INLINE void solve_runs(const substitution *s, const stage *part, reading how)
-{
-    cursor c = cursor_at(s, part, how);
-    const row_run *runs = s->schedule->runs;
-    const int64_t pitch = s->cells.pitch;
-    for (const row_run *run = runs + part->run, *end = runs + part[1].run; run < end; run++)
-        solve_run(&c, how, pitch, *run);
-}
-
-static void solve_stage(const substitution *s, const stage *part)
-{
-    if (!s->copy)
-        solve_runs(s, part, LIVE);
-    else if (s->schedule->is_large)
-        solve_runs(s, part, COPIED_AHEAD);
-    else
-        solve_runs(s, part, COPIED);
 }
 
 KERNEL_TABLE(spsv_panel_kernels) = {load, store, solve_stage};

@@ -142,66 +142,52 @@ ALWAYS_INLINE void solve_long_rows(cursor *c, reading how, const int32_t *end, i
     } while (c->row < end);
 }
 
-ALWAYS_INLINE void solve_runs(const substitution *s, const stage *part, reading how)
+ALWAYS_INLINE void solve_run(cursor *c, reading how, const row_run *run)
 {
-    cursor c = cursor_at(s, part, how);
-    const row_run *runs = s->schedule->runs;
-    for (const row_run *run = runs + part->run, *last = runs + part[1].run; run < last; run++) {
-        const int32_t *end = c.row + run->rows;
-        switch (run->kind) {
-        case 0:
-            solve_short_rows(&c, how, end, 0);
-            break;
-        case 1:
-            solve_short_rows(&c, how, end, 1);
-            break;
-        case 2:
-            solve_short_rows(&c, how, end, 2);
-            break;
-        case 3:
-            solve_short_rows(&c, how, end, 3);
-            break;
-        case 4:
-            solve_short_rows(&c, how, end, 4);
-            break;
-        case 5:
-            solve_short_rows(&c, how, end, 5);
-            break;
-        case 6:
-            solve_short_rows(&c, how, end, 6);
-            break;
-        case 7:
-            solve_short_rows(&c, how, end, 7);
-            break;
-        case 8:
-            solve_short_rows(&c, how, end, 8);
-            break;
-        case LONG_ROWS:
-            if (run->spans)
-                solve_long_rows(&c, how, end, run->spans, run->singles, false);
-            else
-                solve_long_rows(&c, how, end, 0, run->singles, false);
-            break;
-        case CHAINED_ROWS:
-            solve_long_rows(&c, how, end, run->spans, run->singles, true);
-            break;
-        case RAGGED_ROWS:
-            solve_ragged_rows(&c, how, end);
-            break;
-        default:
-            __builtin_unreachable();
-        }
+    const int32_t *end = c->row + run->rows;
+    switch (run->kind) {
+    case 0:
+        solve_short_rows(c, how, end, 0);
+        break;
+    case 1:
+        solve_short_rows(c, how, end, 1);
+        break;
+    case 2:
+        solve_short_rows(c, how, end, 2);
+        break;
+    case 3:
+        solve_short_rows(c, how, end, 3);
+        break;
+    case 4:
+        solve_short_rows(c, how, end, 4);
+        break;
+    case 5:
+        solve_short_rows(c, how, end, 5);
+        break;
+    case 6:
+        solve_short_rows(c, how, end, 6);
+        break;
+    case 7:
+        solve_short_rows(c, how, end, 7);
+        break;
+    case 8:
+        solve_short_rows(c, how, end, 8);
+        break;
+    case LONG_ROWS:
+        if (run->spans)
+            solve_long_rows(c, how, end, run->spans, run->singles, false);
+        else
+            solve_long_rows(c, how, end, 0, run->singles, false);
+        break;
+    case CHAINED_ROWS:
+        solve_long_rows(c, how, end, run->spans, run->singles, true);
+        break;
+    case RAGGED_ROWS:
+        solve_ragged_rows(c, how, end);
+        break;
+    default:
+        __builtin_unreachable();
     }
-}
-
-static void solve_stage(const substitution *s, const stage *part)
-{
-    if (!s->copy)
-        solve_runs(s, part, LIVE);
-    else if (s->schedule->is_large)
-        solve_runs(s, part, COPIED_AHEAD);
-    else
-        solve_runs(s, part, COPIED);
 }
 
 static bool copy_values(const scheduled_values *copy, const void *stored, const window *w)
