@@ -8,7 +8,6 @@
 #include "gpu/blas.h"
 #include "gpu/gpu.h"
 #include "gpu/kernels/batch_job.h"
-#include "gpu/sort.h"
 
 enum {
     OWN_SIDE = 20,          /* Up to this, vendors' tiles are mostly empty. */
@@ -17,7 +16,7 @@ enum {
     BRIEF_DEPTH = 128,
     CALL_DEPTH = 512, /* A thread sums this many terms in the time of a call that would cut the depth. */
     LARGEST_LEAF = 64,
-    BLOCK_BYTES = 16 << 10, /* Of shared memory for a solve, if a member allows it. */
+    BLOCK_BYTES = 40 << 10, /* Of shared memory for a solve, if a member allows it. */
     FEWEST_GROUPS = 4       /* That repay sending a table. */
 };
 
@@ -45,22 +44,27 @@ static int height_for(const batch_problem *p)
 
 static int64_t solve_bytes(const batch_job *job, int band, plait_type type)
 {
-    const int64_t triangle = TRIANGLE_SIZE(divide_up(job->rows, band), band);
-    return (job->members * triangle + job->rows * ((job->members << job->col_bits) | 1)) * size_of(type);
+    const int64_t triangle = TRIANGLE_SIZE(divide_up(job->rows, band), band, size_of(type));
+    return (job->groups * triangle + job->rows * ((job->groups * job->width) | 1)) * size_of(type);
+}
+
+/* Less what the dialect keeps for its collectives. */
+static int64_t shared_bytes(const plait_queue *q)
+{
+    return gpu_facts_of(q)->shared_bytes - 4096;
 }
 
 static void plan_solve(const plait_queue *q, int band, plait_type type, batch_job *job)
 {
-    job->row_bits = bits_for(job->rows - 1);
-    job->col_bits = bits_for(min_of(job->cols, job->rows > 16 ? LARGEST_LEAF : BATCH_THREADS) - 1);
-    job->members = 1;
-    while (job->col_bits > 0 && solve_bytes(job, band, type) > gpu_facts_of(q)->shared_bytes - 4096)
-        job->col_bits--;
-    const int64_t fitting = BLOCK_BYTES / solve_bytes(job, band, type);
-    const int64_t spread = divide_up(job->count, 2 * gpu_facts_of(q)->units);
-    job->members = (int)max_of(1, min_of(min_of(fitting, spread), BATCH_THREADS >> job->col_bits));
-    job->tiles = divide_up(job->cols, 1 << job->col_bits);
-    job->blocks = divide_up(job->count, job->members) * job->tiles;
+    job->lanes = (int)max_of(job->rows, min_of(job->cols, 4));
+    job->width = (int)min_of(job->cols, job->lanes);
+    job->groups = 1;
+    while (job->width > 1 && solve_bytes(job, band, type) > shared_bytes(q))
+        job->width /= 2;
+    const int64_t fitting = min_of(BLOCK_BYTES, shared_bytes(q)) / solve_bytes(job, band, type);
+    job->groups = (int)max_of(1, min_of(fitting, BATCH_THREADS / job->lanes));
+    job->tiles = divide_up(job->cols, job->width);
+    job->blocks = divide_up(job->count * job->tiles, job->groups);
 }
 
 /* A solve's triangle is lower, and a leaf. */
@@ -92,9 +96,11 @@ static plait_status launch_batch(plait_queue *q, const batch_problem *given)
     const batch_job job = job_for(q, &p, height);
     chose(q, "registers", "the members are small");
     if (p.solves)
-        return gpu_launch(q, GPU_KERNEL("batch_trsm", "solve_batch", type, false, height),
-                          ((gpu_grid){job.blocks, BATCH_THREADS, (int)solve_bytes(&job, height, type), true}),
-                          BY_VALUE(job), p.alpha, pointer_of(&p.a), pointer_of(&p.c));
+        return gpu_launch(
+            q, GPU_KERNEL("batch_trsm", "solve_batch", type, false, height),
+            ((gpu_grid){job.blocks, (int)round_up(job.groups * job.lanes, gpu_facts_of(q)->warp),
+                        (int)solve_bytes(&job, height, type), true}),
+            BY_VALUE(job), p.alpha, pointer_of(&p.a), pointer_of(&p.c));
     return gpu_launch(q, GPU_KERNEL("batch_gemm", "multiply_batch", type, false, height),
                       BLOCKS_UP_TO(job.blocks, BATCH_THREADS), BY_VALUE(job), p.alpha, pointer_of(&p.a),
                       pointer_of(&p.b), p.beta, pointer_of(&p.c));
@@ -209,7 +215,7 @@ static plait_status multiply(plait_queue *q, const batch_problem *p)
 /* The largest triangle that shared memory holds beside a few columns. */
 static int64_t leaf_size(const plait_queue *q, plait_type type)
 {
-    const bool fits = LARGEST_LEAF * LARGEST_LEAF * size_of(type) <= gpu_facts_of(q)->shared_bytes - 4096;
+    const bool fits = LARGEST_LEAF * LARGEST_LEAF * size_of(type) <= shared_bytes(q);
     return fits ? LARGEST_LEAF : LARGEST_LEAF / 2;
 }
 

@@ -1,15 +1,10 @@
 /* What the kernels for batches share. */
 #include "batch_job.h"
+#include "staging.h"
 
 ALWAYS_INLINE GLOBAL scalar *member_of(GLOBAL const address *pointer, batch_layout l, int64_t i)
 {
     return l.listed ? (GLOBAL scalar *)(pointer[i] + l.stride) : (GLOBAL scalar *)pointer + i * l.stride;
-}
-
-/* n / d, which is several times cheaper in 32 bits. */
-ALWAYS_INLINE int64_t quotient(int64_t n, int64_t d)
-{
-    return (n | d) <= UINT32_MAX ? (uint32_t)n / (uint32_t)d : n / d;
 }
 
 /* c + a b in the fewest fused steps. */

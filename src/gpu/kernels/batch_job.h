@@ -18,9 +18,9 @@ typedef struct batch_job {
     batch_layout a, b, c;
     /* A product: the tiles of a member, down and in all. */
     int64_t tiles_down, tiles;
-    /* A solve: a block takes `members` members, and of each 2^col_bits columns, which is one of its `tiles`.
-     */
-    int32_t row_bits, col_bits, members, unit;
+    /* A solve: a block has `groups` of `lanes` threads. Each takes one of a member's `tiles` of `width`
+     * columns. */
+    int32_t groups, lanes, width, unit;
 } batch_job;
 
 /* A job in a table of several. Each factor is the bits of its real parts, and its place. */
@@ -31,8 +31,9 @@ typedef struct batch_entry {
     int64_t alpha[3], beta[3];
 } batch_entry;
 
-/* Scalars of shared memory for a triangle that is cut into this many bands of rows. Two more keep
+/* Scalars of shared memory for a triangle that is cut into this many bands of rows. 16 bytes more keep
  * neighbouring members in different banks. */
-#define TRIANGLE_SIZE(bands, band_rows) ((band_rows) * (band_rows) * (bands) * ((bands) + 1) / 2 + 2)
+#define TRIANGLE_SIZE(bands, band_rows, size) \
+    ((band_rows) * (band_rows) * (bands) * ((bands) + 1) / 2 + 16 / (int)(size))
 
 #endif
