@@ -13,7 +13,7 @@
 
 typedef struct blas_library {
     const blas_vendor *vendor;
-    const char *homes[5];
+    const char *const *homes;
     int candidate; /* Which of the vendor's files is in use, or next to be tried. */
     bool bound, works;
     blas_services services;
@@ -26,10 +26,8 @@ typedef struct blas_handle {
 } blas_handle;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static blas_library libraries[] = {
-    [GPU_CUDA] = {.vendor = &cublas_vendor,
-                  .homes = {"$CUDA_HOME", "$CUDA_PATH", "$CONDA_PREFIX", "/usr/local/cuda"}},
-    [GPU_HIP] = {.vendor = &rocblas_vendor, .homes = {"$ROCM_PATH", "/opt/rocm"}}};
+static blas_library libraries[] = {[GPU_CUDA] = {.vendor = &cublas_vendor, .homes = cuda_homes},
+                                   [GPU_HIP] = {.vendor = &rocblas_vendor, .homes = rocm_homes}};
 
 static plait_status bind_library(blas_library *l)
 {

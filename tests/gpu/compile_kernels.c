@@ -1,9 +1,10 @@
 /* Compiles the GPU kernels with no GPU present.
  *
- *     compile_kernels sm_90                   with NVRTC: every file and variant, in turn over types and
- * widths compile_kernels gfx90a                  the same for an AMD GPU, with Clang or under --hiprtc with
- * hipRTC compile_kernels sm_90 spmv z 64 LANES=4 one file, printing its registers and spills. The type (d),
- * the index width (32) and part of a variant's name are optional. */
+ *     compile_kernels sm_90               every file and variant with NVRTC, in turn over types and widths
+ *     compile_kernels gfx90a [--hiprtc]   the same for an AMD GPU, with Clang or hipRTC
+ *     compile_kernels TARGET --sample     a quarter of the variants
+ *     compile_kernels TARGET FILE [s|d|c|z] [32|64] [NAME=VALUE]     one file, with its registers and spills
+ */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -7,16 +7,6 @@ ALWAYS_INLINE GLOBAL scalar *member_of(GLOBAL const address *pointer, batch_layo
     return l.listed ? (GLOBAL scalar *)(pointer[i] + l.stride) : (GLOBAL scalar *)pointer + i * l.stride;
 }
 
-/* c + a b in the fewest fused steps. */
-ALWAYS_INLINE scalar fused(scalar a, scalar b, scalar c)
-{
-    if (!IS_COMPLEX)
-        return mul_add(a, b, c);
-    const real re = real_part(a) * real_part(b) + real_part(c),
-               im = real_part(a) * imag_part(b) + imag_part(c);
-    return make_scalar(re - imag_part(a) * imag_part(b), im + imag_part(a) * real_part(b));
-}
-
 /* The entry that a block of the whole launch belongs to. */
 ALWAYS_INLINE GLOBAL const batch_entry *entry_for(GLOBAL const address *table, int64_t count, int64_t block)
 {

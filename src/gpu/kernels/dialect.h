@@ -1,7 +1,6 @@
 /* The language of GPU kernels: C that is also C++ and OpenCL C. ../gpu.h is the host's half.
  *
- * A file NAME.cl in this folder is found by the build, and names in its first comment what it is compiled
- * per:
+ * A file NAME.cl in this folder is found by the build, and says in its first comment what varies:
  *
  *     Compiled per: type, index.
  *     Variants: LANES = 1 2 4 8; TILE = 256 1024.
@@ -32,36 +31,38 @@
  *   functions also dot, length, step, select, shuffle, min, max.
  * - A kernel that uses collectives or dynamic shared memory takes `team t` first, and hands it on. Its blocks
  *   are whole warps. Every lane reaches every collective: use a `live` flag, not an early return.
- * - Under EMULATED_WARPS a warp's collectives are barriers of the block. If warps may reach them a different
- *   number of times, or wait for each other, launch with warpwise_threads(). End the body of a loop that
- * holds a collective with warp_sync(t) or block_sync(). PLAIT_OPENCL_WARP=16, 32 or 64 sets the emulated
- * width.
+ * - Under EMULATED_WARPS a warp's collectives are barriers of the block. If warps may reach them a
+ *   different number of times, or wait for each other, launch with warpwise_threads(). End the body of a
+ *   loop that holds a collective with warp_sync(t) or block_sync().
  *
  * T below is int, uint32_t, int64_t, uint64_t, idx, real or scalar (complex ones by parts, so not atomically
  * as a whole). `lanes` is a power of two up to WARP, and a group is that many aligned neighbours.
  *
- *   Position     int thread_id(), block_size(), lane_id(), warp_id(), warp_count()        in the block
- *                int64_t block_id(), block_count(), global_id(), global_size()
- *   Barriers     block_sync(), warp_sync(t)                    both order shared and global memory
- *   Shuffles     T warp_shuffle(t, v, lane), group_shuffle(t, v, lane, lanes), warp_shuffle_xor(t, v, mask)
- *                T warp_shuffle_up(t, v, by), warp_shuffle_down(t, v, by)      one's own v past the end
- *                T block_broadcast(t, v)                                       thread 0's
- *   Sums         T group_sum(t, v, lanes), warp_sum(t, v), block_sum(t, v)     every thread gets the same
- * bits likewise group_min, warp_min, block_min, group_max, warp_max, block_max Scans        T group_scan(t,
- * v, lanes), warp_scan(t, v)                    inclusive T block_scan(t, v, &total) exclusive; not for
- * complex T Votes        lane_mask ballot(t, p), lanes_below(); bool warp_any(t, p), warp_all(t, p),
- * block_any(t, p) Bits         int count_bits(u), lowest_bit(u), highest_bit(u)              of uint32_t or
- * uint64_t, not 0 real_bits bits_of(real); real real_from_bits(b); bool is_nan(real) Atomics      T
- * fetch_add(p, v), fetch_swap(p, v), compare_swap(p, expected, v)     GLOBAL or LOCAL p; T fetch_min(p, v),
- * fetch_max(p, v), fetch_or(p, v), fetch_and(p, v)   relaxed; the old value accumulate(p, scalar) complex too
- *   Ordering     T load_fresh(p), load_acquire(p); store_fresh(p, v), store_release(p, v)     GLOBAL p
- *                device_fence(), block_fence(), back_off()     "fresh" is relaxed, and seen across the device
- *   Caching      T load_readonly(p), load_streaming(p); store_streaming(p, v)  GLOBAL p; also of bytes,
- * shorts 16 bytes     pack {scalar at[PACK]}: load_pack(p), load_pack_streaming(p), store_pack(p, v),
- *                store_pack_streaming(p, v); idx_pack {idx at[IDX_PACK]}: load_idx_pack(p); is_packed(p)
- *   Shared       LOCAL void *dynamic_shared(t)                 aligned to 16; the launch gives its size
- *   Loops        UNROLL, UNROLL_BY(n), NO_UNROLL, FOR_EACH_THREAD(i, n), FOR_EACH_BLOCK(b, n)
- *   Bounds       KERNEL(most threads), KERNEL_FITTING(most threads, blocks on a multiprocessor)
+ *   Position   int thread_id(), block_size(), lane_id(), warp_id(), warp_count()      within the block
+ *              int64_t block_id(), block_count(), global_id(), global_size()
+ *   Barriers   block_sync(), warp_sync(t)                                 order shared and global memory
+ *   Shuffles   T warp_shuffle(t, v, lane), warp_shuffle_xor(t, v, mask), group_shuffle(t, v, lane, lanes)
+ *              T warp_shuffle_up(t, v, by), warp_shuffle_down(t, v, by)   one's own v past the end
+ *              T block_broadcast(t, v)                                    thread 0's
+ *   Sums       T group_sum(t, v, lanes), warp_sum(t, v), block_sum(t, v)  all threads get the same bits
+ *              likewise group_min, warp_min, block_min, group_max, warp_max, block_max
+ *   Scans      T group_scan(t, v, lanes), warp_scan(t, v)                 inclusive
+ *              T block_scan(t, v, &total)                                 exclusive; not for complex T
+ *   Votes      lane_mask ballot(t, p), lanes_below(); bool warp_any(t, p), warp_all(t, p), block_any(t, p)
+ *   Products   scalar fused(a, b, c)                                      mul_add in fewer steps
+ *   Bits       int count_bits(u), lowest_bit(u), highest_bit(u)           of uint32_t or uint64_t
+ *              real_bits bits_of(real); real real_from_bits(b); bool is_nan(real)
+ *   Atomics    T fetch_add(p, v), fetch_swap(p, v), compare_swap(p, expected, v)      GLOBAL or LOCAL p;
+ *              T fetch_min(p, v), fetch_max(p, v), fetch_or(p, v), fetch_and(p, v)    relaxed; the old value
+ *              accumulate(p, scalar)                                                  complex too
+ *   Ordering   T load_fresh(p); store_fresh(p, v)                         GLOBAL p; relaxed, device-wide
+ *              T load_acquire(p); store_release(p, v); device_fence(), block_fence(), back_off()
+ *   Caching    T load_readonly(p), load_streaming(p); store_streaming(p, v)     GLOBAL p; any integer too
+ *   16 bytes   pack {scalar at[PACK]}: load_pack(p), load_pack_streaming(p), store_pack(p, v),
+ *              store_pack_streaming(p, v); idx_pack {idx at[IDX_PACK]}: load_idx_pack(p); is_packed(p)
+ *   Shared     LOCAL void *dynamic_shared(t)                              aligned to 16, sized at launch
+ *   Loops      UNROLL, UNROLL_BY(n), NO_UNROLL, FOR_EACH_THREAD(i, n), FOR_EACH_BLOCK(b, n)
+ *   Bounds     KERNEL(most threads), KERNEL_FITTING(most threads, blocks on a multiprocessor)
  *
  * Tickets, the mailbox and batches are at the end of this file. Vendor instructions go under
  * `#if CUDA_ARCH >= 800`, beside a portable twin; CUDA_ARCH is 0 elsewhere. */

@@ -59,6 +59,15 @@ typedef uint32_t real_bits;
 
 #include "core/arithmetic.h"
 
+/* a b + c in four fused steps, where mul_add takes six. */
+ALWAYS_INLINE scalar fused(scalar a, scalar b, scalar c)
+{
+    if (!IS_COMPLEX)
+        return mul_add(a, b, c);
+    return make_scalar(real_part(a) * real_part(b) + (real_part(c) - imag_part(a) * imag_part(b)),
+                       real_part(a) * imag_part(b) + (imag_part(c) + imag_part(a) * real_part(b)));
+}
+
 typedef union real_or_bits {
     real value;
     real_bits bits;

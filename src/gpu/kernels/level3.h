@@ -5,15 +5,6 @@
 #include "dialect.h"
 #include "level3_layout.h"
 
-/* a b + c in four fused steps, where mul_add takes six. */
-ALWAYS_INLINE scalar fused(scalar a, scalar b, scalar c)
-{
-    if (!IS_COMPLEX)
-        return mul_add(a, b, c);
-    return make_scalar(real_part(a) * real_part(b) + (real_part(c) - imag_part(a) * imag_part(b)),
-                       real_part(a) * imag_part(b) + (imag_part(c) + imag_part(a) * real_part(b)));
-}
-
 ALWAYS_INLINE scalar negated(scalar a)
 {
     return make_scalar(-real_part(a), -imag_part(a));
