@@ -10,12 +10,11 @@ enum {
     CALLS_TO_REPAY_COPY = 4,
     THIN_WIDTH = 1024, /* Up to here, a large block holds more than a level. */
     WIDE_LEVEL_THREADS = 256,
-    MOST_COLUMN_SHIFT = 3,
-    SHARING_WIDTH = 4096, /* From here on, columns share blocks. */
     LEAD_LEVELS = 3,
     CROWDED_LEVELS = 6, /* If the device holds more levels than this, their polling would slow the first. */
-    MOST_COLUMNS = 256, /* In one launch, */
-    SOLVED_BYTES = 128 << 20, /* unless their workspace would pass this. */
+    FEWEST_COLUMNS = 8, /* Each launch waits through all the levels, so it takes at least these. */
+    MOST_COLUMNS = 256,
+    SOLVED_BYTES = 128 << 20, /* The workspace that more of them may fill. */
     PIVOT_THREADS = 256
 };
 
@@ -72,11 +71,12 @@ static void choose_blocks(const plait_queue *q, sweep *w)
                          : 256;
     w->threads = width <= THIN_WIDTH ? most : WIDE_LEVEL_THREADS;
     /* Registers leave room for half of a multiprocessor's threads. */
-    w->lead = gpu->units * gpu->threads_per_unit / 2 / min_of(columns, 8) > CROWDED_LEVELS * width
-                  ? LEAD_LEVELS
-                  : 0;
+    w->lead =
+        gpu->units * gpu->threads_per_unit / 2 / min_of(columns, FEWEST_COLUMNS) > CROWDED_LEVELS * width
+            ? LEAD_LEVELS
+            : 0;
     w->column_shift = 0;
-    while (width > SHARING_WIDTH && w->column_shift < MOST_COLUMN_SHIFT && 1 << w->column_shift < columns &&
+    while (width > THIN_WIDTH && 1 << w->column_shift < min_of(columns, FEWEST_COLUMNS) &&
            gpu->warp << w->column_shift < w->threads)
         w->column_shift++;
 }
@@ -140,9 +140,10 @@ plait_status gpu_spsv(plait_queue *q, const solve_problem *p)
               copied ? "the view is optimized" : "values are read live");
     choose_blocks(q, &w);
 
-    const int64_t group = 1 << w.column_shift, group_bytes = a.rows * group * size_of(a.type);
-    const int64_t at_once = min_of(MOST_COLUMNS, max_of(1, SOLVED_BYTES / max_of(group_bytes, 1)) * group);
-    TRY(scratch(q, &w.solved, divide_up(min_of(p->x.cols, at_once), group), group_bytes));
+    const int64_t group = 1 << w.column_shift, column_bytes = max_of(a.rows * size_of(a.type), 1);
+    const int64_t fitting = SOLVED_BYTES / column_bytes / FEWEST_COLUMNS * FEWEST_COLUMNS;
+    const int64_t at_once = min_of(max_of(fitting, FEWEST_COLUMNS), MOST_COLUMNS);
+    TRY(scratch(q, &w.solved, round_up(min_of(p->x.cols, at_once), group), column_bytes));
     for (int64_t first = 0; first < p->x.cols; first += at_once)
         TRY(solve_columns(q, &w, first, min_of(at_once, p->x.cols - first)));
     return PLAIT_OK;
