@@ -108,7 +108,7 @@ typedef enum shape { CHAIN, MESH, NEARLY_DENSE, SUPERNODES, FEW_LEVELS, LONG_ROW
 /* A lower triangle that stresses the order of the work. */
 static triplets shaped(plait_type type, shape kind)
 {
-    static const int64_t sizes[SHAPES] = {6000, 131 * 190, 600, 1500, 20000, 3000};
+    static const int64_t sizes[SHAPES] = {6000, 131 * 90, 600, 1500, 20000, 3000};
     const int64_t n = sizes[kind];
     triplets t = triplets_empty(type, n, n);
     for (int64_t i = 1; i < n; i++) {
@@ -145,6 +145,43 @@ DEFINE_TEST(deep_wide_and_dense_triangles_solve)
         }
 }
 
+/* A plan's features act only in the methods that follow it, so each list names those too. */
+DEFINE_TEST(every_feature_of_a_plan_solves)
+{
+    static const char *const lists[] = {"reordered,scheduled,pipelined,prefetching",
+                                        "reordered,scheduled,ragged", "reordered,scheduled,wide,levelwise"};
+    static const shape shapes[] = {MESH, SUPERNODES, LONG_ROWS};
+    for (int turn = is_cpu() ? 0 : 8; turn < 12; turn++) {
+        const char *list = lists[turn / 4];
+        const triplets t = shaped(is_emulated_gpu() ? PLAIT_DOUBLE : all_types[turn % 4], shapes[turn % 3]);
+        describe_case("%c, %s", type_letter(t.type), list);
+        assert_ok(plait_prefer_methods(queue, list));
+        check_preparations(t, all_storings[turn % 2],
+                           turn % 4 < 2 ? PLAIT_LOWER : PLAIT_UPPER | PLAIT_TRANSPOSED, 2);
+        free_fixtures(0);
+    }
+}
+
+/* Enough entries for Plait to choose threads and prefetching by itself: a 3-D stencil. */
+DEFINE_TEST(a_large_stencil_solves)
+{
+    if (is_emulated_gpu())
+        skip();
+    enum { SIDE = 43 };
+    triplets t = triplets_empty(PLAIT_FLOAT, SIDE * SIDE * SIDE, SIDE * SIDE * SIDE);
+    for (int64_t i = 0; i < t.rows; i++)
+        for (int64_t k = 0; k < 14; k++) {
+            const int64_t dx = k % 3 - 1, dy = k / 3 % 3 - 1, j = i + ((k / 9 - 1) * SIDE + dy) * SIDE + dx;
+            if (j >= 0 && (i % SIDE + dx + SIDE) / SIDE == 1 && (i / SIDE % SIDE + dy + SIDE) / SIDE == 1)
+                triplets_add(&t, i, j, j == i ? 16 : random_number(t.type));
+        }
+    const sparse a = sparse_store(t, all_storings[0]);
+    for (preparation p = 0; p < PREPARATIONS; p++) {
+        prepare_solve(a, PLAIT_LOWER, p, 1);
+        check_solve(a, PLAIT_LOWER, t, p == ANALYSED ? 2 : 1, BY_COLUMNS, BY_COLUMNS);
+    }
+}
+
 DEFINE_TEST(real_matrices_solve)
 {
     const data_index index = read_index("matrices");
@@ -177,6 +214,7 @@ DEFINE_TEST(a_plan_keeps_half_as_much_again_as_the_triangle_and_32_bytes_a_row)
 
 DEFINE_TEST(the_same_solve_gives_the_same_bits_on_any_number_of_threads)
 {
+    assert_ok(plait_prefer_methods(queue, "reordered,scheduled,pipelined"));
     for (shape kind = MESH; kind <= NEARLY_DENSE; kind++) {
         const sparse a = sparse_store(shaped(PLAIT_FLOAT, kind), all_storings[0]);
         const dense b = dense_random(PLAIT_FLOAT, a.model.rows, 1, BY_COLUMNS);
@@ -218,6 +256,7 @@ DEFINE_TEST(two_queues_solve_with_one_matrix_at_once)
 {
     for (shape kind = CHAIN; kind <= NEARLY_DENSE; kind++) {
         const sparse a = sparse_store(shaped(PLAIT_DOUBLE, kind), all_storings[kind == CHAIN ? 3 : 0]);
+        assert_ok(plait_prefer_methods(queue, "pipelined"));
         prepare_solve(a, PLAIT_LOWER, kind == MESH ? OPTIMIZED : UNPREPARED, 1);
         rival rivals[2];
         pthread_t threads[2];
@@ -245,6 +284,7 @@ DEFINE_TEST(two_queues_solve_with_one_matrix_at_once)
 DEFINE_TEST(a_solve_finishes_on_fewer_threads_than_it_asked_for)
 {
     const int levels = omp_get_max_active_levels();
+    assert_ok(plait_prefer_methods(queue, "reordered,scheduled,pipelined"));
     omp_set_max_active_levels(0);
     check_preparations(shaped(PLAIT_DOUBLE, MESH), all_storings[0], PLAIT_LOWER, 2);
     omp_set_max_active_levels(levels);
@@ -285,6 +325,8 @@ int main(int argc, char **argv)
         TEST(every_method_solves),
         TEST(right_sides_take_any_number_and_layout),
         TEST(deep_wide_and_dense_triangles_solve),
+        TEST(every_feature_of_a_plan_solves),
+        TEST(a_large_stencil_solves),
         TEST(real_matrices_solve),
         TEST(a_plan_keeps_half_as_much_again_as_the_triangle_and_32_bytes_a_row),
         TEST(the_same_solve_gives_the_same_bits_on_any_number_of_threads),

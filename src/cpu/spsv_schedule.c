@@ -245,7 +245,7 @@ static plait_status plan_triangle(plait_queue *q, plan *header, const triangle *
     s->rows = t->pattern.rows;
     s->entries = p.entries;
     s->window_count = p.window_count;
-    s->is_large = s->entries + s->rows >= LARGE_ENTRIES;
+    s->is_large = takes(q, "prefetching", s->entries + s->rows >= LARGE_ENTRIES);
     s->threads = p.threads;
     s->wide_positions = t->wide_positions;
     TRY(plan_alloc(q, &s->plan, &s->windows, s->window_count, sizeof *s->windows));

@@ -52,14 +52,13 @@ static inline row_facts facts_of(const planner *p, int64_t i, int64_t first)
 }
 
 /* A window grows until its levels are wide enough. */
-static void cut_windows(planner *p, int64_t min_window)
+static void cut_windows(planner *p, int64_t min_window, int64_t level_work)
 {
     const side s = p->side;
     for (int64_t step = 0; step < p->a.rows;) {
         const int64_t first = row_at_step(s, p->a.rows, step);
         int64_t size = 0, work = 0, levels = 0;
-        while (step < p->a.rows && size < MAX_WINDOW &&
-               (size < min_window || work < levels * MIN_LEVEL_WORK)) {
+        while (step < p->a.rows && size < MAX_WINDOW && (size < min_window || work < levels * level_work)) {
             const int64_t i = row_at_step(s, p->a.rows, step++);
             p->facts[i] = facts_of(p, i, first);
             size++;
@@ -73,7 +72,7 @@ static void cut_windows(planner *p, int64_t min_window)
 
 /* ---- Stages ---- */
 
-static void cut_stages(planner *p, window *w)
+static void cut_stages(planner *p, window *w, int64_t min_work)
 {
     int64_t earliest = INT32_MAX, latest = 0, work[TIME_BUCKETS] = {0};
     for (int64_t i = w->rows.begin; i < w->rows.end; i++) {
@@ -91,7 +90,7 @@ static void cut_stages(planner *p, window *w)
     for (int64_t b = 0, last = (latest - earliest) >> shift, gathered = 0; b <= last; b++) {
         stage_of[b] = p->stage_count;
         gathered += work[b];
-        if (gathered >= MIN_STAGE_WORK || b == last) {
+        if (gathered >= min_work || b == last) {
             p->stages[p->stage_count].until = min_of(latest, earliest + ((b + 1) << shift) - 1);
             p->stage_work[p->stage_count++] = gathered;
             gathered = 0;
@@ -166,18 +165,23 @@ static void level_stages(planner *p)
 
 plait_status divide_rows(plait_queue *q, planner *p)
 {
+    /* Asked for by name, the pipeline is scaled down to any matrix. */
+    const bool insisted = takes(q, "pipelined", false);
+    const int64_t work = p->entries + ROW_WORK * p->a.rows, scale = insisted ? 128 : 1;
+    const int64_t min_window = (work < 2 * THREAD_GRAIN ? MIN_WINDOW : SHARED_WINDOW) / scale;
     TRY(scratch(q, &p->facts, p->a.rows, sizeof *p->facts));
     TRY(scratch(q, &p->stage_of, p->a.rows, sizeof *p->stage_of));
-    TRY(scratch(q, &p->windows, divide_up(p->a.rows, MIN_WINDOW), sizeof *p->windows));
-    const int64_t work = p->entries + ROW_WORK * p->a.rows;
-    cut_windows(p, work < 2 * THREAD_GRAIN ? MIN_WINDOW : SHARED_WINDOW);
+    TRY(scratch(q, &p->windows, divide_up(p->a.rows, min_window), sizeof *p->windows));
+    cut_windows(p, min_window, MIN_LEVEL_WORK / scale);
 
-    const int64_t most_stages = work / MIN_STAGE_WORK + p->window_count;
+    const int64_t stage_work = MIN_STAGE_WORK / scale, most_stages = work / stage_work + p->window_count;
     TRY(scratch(q, &p->stages, most_stages, sizeof *p->stages));
     TRY(scratch(q, &p->stage_work, most_stages, sizeof *p->stage_work));
     for (int64_t w = 0; w < p->window_count; w++)
-        cut_stages(p, &p->windows[w]);
+        cut_stages(p, &p->windows[w], stage_work);
     TRY(count_threads(q, p, &p->threads));
+    if (insisted)
+        p->threads = (int)min_of(p->window_count, INT16_MAX);
     if (p->threads > 1)
         level_stages(p);
     else
