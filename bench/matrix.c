@@ -71,7 +71,7 @@ static bool list_rows(piece *p, matrix *m, int64_t begin, int64_t end, row_funct
     int64_t i = begin;
     for (; keys && i < end; i++) {
         const int64_t n = sort_row(keys, row_of(context, i, keys), keys + longest);
-        if (p->count + n >= p->capacity) {
+        if (!p->columns || p->count + n > p->capacity) {
             p->capacity = 2 * (p->count + n) + 4 * (end - begin);
             int32_t *grown = realloc(p->columns, p->capacity * sizeof *grown);
             if (!grown)

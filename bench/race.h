@@ -63,6 +63,6 @@ void add_races(const race *list, int count);
     {                                                             \
         add_races(races, (int)(sizeof races / sizeof *races));    \
     }                                                             \
-    _Static_assert(sizeof races > 0, "takes the semicolon")
+    struct takes_the_semicolon
 
 #endif

@@ -79,7 +79,7 @@ bool series_meet(const plait_view *a, spacing of_a, const plait_view *b, spacing
     add_term(&e, llabs(a->col_stride) * a_size, a->cols - 1);
     add_term(&e, llabs(b->row_stride) * b_size, b->rows - 1);
     add_term(&e, llabs(b->col_stride) * b_size, b->cols - 1);
-    if (a_size != b_size || distance % a_size != 0) { /* Elements may meet in part. */
+    if (a_size != b_size || (distance & (a_size - 1)) != 0) { /* Elements may meet in part. */
         add_term(&e, SMALLEST_ELEMENT, (a_size + b_size) / SMALLEST_ELEMENT - 2);
         distance += b_size - SMALLEST_ELEMENT;
     }

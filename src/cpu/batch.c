@@ -65,7 +65,7 @@ static bool goes_one_by_one(plait_queue *q, const batch_problem *p, int64_t grou
     const plait_view *a = &p->a.view;
     const bool few =
         member_work(p) >= SHARED_WORK && groups < 2 * thread_limit(q) && p->count < thread_limit(q);
-    return a->rows * a->cols > CACHED_BYTES / size_of(a->type) / (p->solves ? 2 : 1) ||
+    return (double)(a->rows * a->cols) * (double)size_of(a->type) * (p->solves ? 2 : 1) > CACHED_BYTES ||
            takes(q, "one_by_one", few);
 }
 

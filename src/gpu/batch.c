@@ -44,7 +44,7 @@ static int height_for(const batch_problem *p)
 
 static int64_t solve_bytes(const batch_job *job, int band, plait_type type)
 {
-    const int64_t triangle = TRIANGLE_SIZE(divide_up(job->rows, band), band, size_of(type));
+    const int64_t triangle = TRIANGLE_SIZE(divide_up(job->rows, band), band, 16 / max_of(size_of(type), 4));
     return (job->groups * triangle + job->rows * ((job->groups * job->width) | 1)) * size_of(type);
 }
 
@@ -61,7 +61,7 @@ static void plan_solve(const plait_queue *q, int band, plait_type type, batch_jo
     job->groups = 1;
     while (job->width > 1 && solve_bytes(job, band, type) > shared_bytes(q))
         job->width /= 2;
-    const int64_t fitting = min_of(BLOCK_BYTES, shared_bytes(q)) / solve_bytes(job, band, type);
+    const int64_t fitting = min_of(BLOCK_BYTES, shared_bytes(q)) / max_of(solve_bytes(job, band, type), 1);
     job->groups = (int)max_of(1, min_of(fitting, BATCH_THREADS / job->lanes));
     job->tiles = divide_up(job->cols, job->width);
     job->blocks = divide_up(job->count * job->tiles, job->groups);

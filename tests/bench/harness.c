@@ -1,4 +1,5 @@
-/* What the benchmark says, and how it exits. */
+/* What the benchmark says, and how it exits.
+ * Lint with: -DPROGRAM=__FILE__ -DFAULTY_PROGRAM=__FILE__ */
 #include <string.h>
 
 #include "support/files.h"

@@ -69,9 +69,15 @@ ALWAYS_INLINE void finish_tile(const tiles *t, vec sums[][MOST_VECTORS], int vec
         store_column(c, sums[j], vectors, t->rows);
 }
 
+/* i x, or -i x. */
+ALWAYS_INLINE vec turned(vec x, bool backwards)
+{
+    const scalar signs = backwards ? make_scalar(0, (real)-0.0) : make_scalar((real)-0.0, 0);
+    return (vec)((vec_mask)vec_swap_parts(x) ^ (vec_mask)vec_of(signs));
+}
+
 ALWAYS_INLINE void multiply_member(const tiles *t, int64_t member, int vectors, int cols)
 {
-    const vec i_signs = vec_of(t->conjugate_b ? make_scalar(0, (real)-0.0) : make_scalar((real)-0.0, 0));
     const scalar *a_start = (scalar *)find_member(&t->a, member) + t->row;
     const scalar *b_start = (scalar *)find_member(&t->b, member) + t->col * t->b_across;
     scalar *c = (scalar *)find_member(&t->c, member) + t->row + t->col * t->c_across;
@@ -94,7 +100,7 @@ ALWAYS_INLINE void multiply_member(const tiles *t, int64_t member, int vectors, 
                 const scalar *y = b + j * t->b_across;
                 sums[j][v] += x[v] * real_part(*y);
                 if (IS_COMPLEX)
-                    sums[j][v] += (vec)((vec_mask)vec_swap_parts(x[v]) ^ (vec_mask)i_signs) * imag_part(*y);
+                    sums[j][v] += turned(x[v], t->conjugate_b) * imag_part(*y);
             }
         }
         finish_tile(t, sums, vectors, cols, c);

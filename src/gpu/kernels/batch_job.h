@@ -31,9 +31,8 @@ typedef struct batch_entry {
     int64_t alpha[3], beta[3];
 } batch_entry;
 
-/* Scalars of shared memory for a triangle that is cut into this many bands of rows. 16 bytes more keep
+/* Scalars of shared memory for a triangle that is cut into this many bands of rows. A gap of 16 bytes keeps
  * neighbouring members in different banks. */
-#define TRIANGLE_SIZE(bands, band_rows, size) \
-    ((band_rows) * (band_rows) * (bands) * ((bands) + 1) / 2 + 16 / (int)(size))
+#define TRIANGLE_SIZE(bands, band_rows, gap) ((band_rows) * (band_rows) * (bands) * ((bands) + 1) / 2 + (gap))
 
 #endif

@@ -128,7 +128,7 @@ ALWAYS_INLINE void solve_piece(team t, batch_job job, int64_t block, scalar alph
                                GLOBAL const address *b)
 {
     const int group = (int)((uint32_t)thread_id() / (uint32_t)job.lanes),
-              size = TRIANGLE_SIZE(divide_up((int)job.rows, BAND), BAND, sizeof(scalar));
+              size = TRIANGLE_SIZE(divide_up((int)job.rows, BAND), BAND, PACK);
     const int64_t item = block * job.groups + group,
                   member = job.tiles == 1 ? item : quotient(item, job.tiles);
     const int64_t first_col = (item - member * job.tiles) * job.width;
