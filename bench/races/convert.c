@@ -20,6 +20,20 @@ static int64_t integer_at(const bench *b, const void *array, int64_t i)
     return b->wide ? ((const int64_t *)array)[i] : ((const int32_t *)array)[i];
 }
 
+/* Or -1. Bisection finds every entry of a row only if the row is sorted. */
+static int64_t position_of(const bench *b, const void *offsets, const void *columns, int64_t count,
+                           int64_t row, int64_t col)
+{
+    int64_t begin = integer_at(b, offsets, row), end = integer_at(b, offsets, row + 1);
+    while (begin >= 0 && begin < end && end <= count) {
+        const int64_t middle = (begin + end) / 2, seen = integer_at(b, columns, middle);
+        if (seen == col)
+            return middle;
+        *(seen < col ? &begin : &end) = middle + (seen < col);
+    }
+    return -1;
+}
+
 static bool is_right(bench *b, const void *context)
 {
     const outcome *o = context;
@@ -32,18 +46,17 @@ static bool is_right(bench *b, const void *context)
         return false;
     const void *columns = on_host(b, o->got.col_indices, m->entries / side / side * index_bytes(b));
     const char *values = on_host(b, o->got.values, m->entries * size);
-    int64_t *seen = memset(host_memory(b, rows, sizeof *seen), 0, (size_t)rows * sizeof *seen);
+    const int64_t count = m->entries / side / side;
+    bool right = true;
+#pragma omp parallel for schedule(dynamic, 256) reduction(&& : right)
     for (int64_t i = 0; i < m->rows; i++)
-        for (int64_t k = m->offsets[i]; k < m->offsets[i + 1]; k++) {
+        for (int64_t k = m->offsets[i]; k < m->offsets[i + 1] && right; k++) {
             const int64_t row = o->transposed ? m->columns[k] : i, col = o->transposed ? i : m->columns[k];
-            const int64_t at = integer_at(b, offsets, row / side) + seen[row]++ / side;
-            if (at < 0 || at >= integer_at(b, offsets, row / side + 1) ||
-                integer_at(b, columns, at) != col / side ||
-                memcmp(values + ((at * side + row % side) * side + col % side) * size,
-                       (char *)m->values + k * size, (size_t)size) != 0)
-                return false;
+            const int64_t at = position_of(b, offsets, columns, count, row / side, col / side);
+            right = at >= 0 && memcmp(values + ((at * side + row % side) * side + col % side) * size,
+                                      (char *)m->values + k * size, (size_t)size) == 0;
         }
-    return true;
+    return right;
 }
 
 /* Gives the outcome arrays of the caller's, filled with ones. */
@@ -280,11 +293,16 @@ static void cusparse_sifting(bench *b, outcome *o, const dense *x)
 {
     size_t bytes = 0;
     provide_arrays(b, o, 1);
-    void *from = cusparse_dense(b, x), *to = cusparse_sparse(b, o->got, 0);
+    plait_storage empty = o->got;
+    empty.entries = 0;
+    empty.col_indices = empty.values = NULL;
+    ok(b, plait_memset(b->q, empty.offsets, 0, (size_t)index_bytes(b)));
+    void *from = cusparse_dense(b, x), *to = cusparse_sparse(b, empty, 0);
     PEER(b, "cusparseDenseToSparse_bufferSize", b->handle, from, to, 0, &bytes);
     void *buffer = work_buffer(b, bytes);
     while (lap(b)) {
         PEER(b, "cusparseDenseToSparse_analysis", b->handle, from, to, 0, buffer);
+        PEER(b, "cusparseCsrSetPointers", to, o->got.offsets, o->got.col_indices, o->got.values);
         PEER(b, "cusparseDenseToSparse_convert", b->handle, from, to, 0, buffer);
     }
 }

@@ -125,20 +125,24 @@ static void scatter_part(void *context, int part, int parts)
     }
 }
 
-/* Whether a tenth or more of a sample of the columns have been counted by several parts. */
+/* Whether columns that several parts have counted lie all over, and not just where two bands meet. */
 static bool parts_share_columns(const job *j)
 {
     enum { SAMPLES = 64 };
-    int shared = 0;
+    int shared = 0, first = SAMPLES, last = 0;
     for (int s = 0; s < SAMPLES; s++) {
         const int64_t column = share_of(j->group_count, s, SAMPLES).begin;
         int users = 0;
         for (const part_state *p = j->part; p < j->part + j->parts; p++)
             users += column >= p->span.begin && column < p->span.end &&
                      index_at(p->cursors, j->r->a.wide, column - p->span.begin) > 0;
-        shared += users > 1;
+        if (users > 1) {
+            shared++;
+            first = (int)min_of(first, s);
+            last = s;
+        }
     }
-    return shared > SAMPLES / 10;
+    return shared > SAMPLES / 16 && last - first > SAMPLES / 2 && (j->parts == 2 || shared > SAMPLES / 4);
 }
 
 /* By where the columns start, which `ends` holds until entries move. */

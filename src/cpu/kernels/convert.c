@@ -33,8 +33,7 @@ static void collect_nonzeros(const sifting *problem, range piece, int64_t start)
             count += is_entry(from[j * p.x.col_stride]);
         }
         for (int k = 0; k < count; k++, start++) {
-            /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the first `count` are set.
-             */
+            /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it is set. */
             write_index(p.columns, start, s.col + found[k]);
             ((scalar *)p.values)[start] = from[found[k] * p.x.col_stride];
         }
