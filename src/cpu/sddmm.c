@@ -8,8 +8,10 @@
 
 KERNEL_VARIANTS(sddmm_kernels, BY_TYPE, BY_INDEX, BY_ISA);
 
-/* Entries times cache lines in a row of the dense operands. */
-enum { THREAD_WORK = 1500 };
+enum {
+    THREAD_WORK = 3000,      /* Entries times cache lines in a row of the dense operands. */
+    FETCHED_BYTES = 32 << 20 /* Larger operands are prefetched. */
+};
 
 typedef struct sampling {
     const sddmm_kernels *kernels;
@@ -46,7 +48,9 @@ plait_status cpu_sddmm(plait_queue *q, const sddmm_problem *p)
 {
     const csr *a = &p->pattern;
     const int64_t row_bytes = p->left.cols * size_of(a->type);
-    sampling s = {KERNELS(sddmm_kernels, q, a->type, a->wide), *p, is_scattered(a, row_bytes)};
+    const int64_t bytes =
+        (a->rows + a->cols) * row_bytes + a->entries * (size_of(a->type) + index_size(a->wide));
+    sampling s = {KERNELS(sddmm_kernels, q, a->type, a->wide), *p, bytes > FETCHED_BYTES};
     chose(q, "dots", "the dot products are contiguous");
     TRY(make_rows_contiguous(q, &s.p.left));
     TRY(make_rows_contiguous(q, &s.p.right));

@@ -3,8 +3,6 @@
  * that row over to a last, serial step. */
 #include "ops/spmm.h"
 
-#include <stdlib.h>
-
 #include "cpu/kernels/spmm.h"
 #include "cpu/spmm_pack.h"
 #include "cpu/threads.h"
@@ -16,17 +14,18 @@
 KERNEL_VARIANTS(spmm_kernels, BY_TYPE, BY_INDEX, BY_ISA);
 
 enum {
-    ROW_COST = 3,             /* In entries. */
-    THREAD_WORK = 5000,       /* Entries times cache lines in a row of b. */
+    ROW_COST = 4,       /* In entries. */
+    THREAD_WORK = 6000, /* Entries times cache lines in a row of b. */
+
     PIECE_WORK = 1 << 18,     /* Some 200 us: enough to hide a ticket, and little to wait for at the end. */
     LONG_ROW = 512,           /* Shorter ones are never cut. */
     PANEL_BYTES = 128,        /* Of a packed row. */
     WINDOW_BYTES = 256 << 10, /* Packed rows that stay in the second cache while they are used, */
     WINDOW_BANDS = 4,         /* unless they must be more to span this many widths of the band. */
-    PRIVATE_BYTES = 1 << 20,  /* Each thread packs a smaller panel for itself. */
-    WPF = 1,
-    FETCHED_BYTES = 32 << 20,
-    CACHED_BYTES = 16 << 20, /* A larger result is written past the caches. */
+    PRIVATE_BYTES = 8 << 20,  /* Each thread packs a smaller panel for itself. */
+
+    FETCHED_BYTES = 32 << 20, /* Larger operands are prefetched. */
+    CACHED_BYTES = 16 << 20,  /* With larger ones the result is written past the caches. */
 };
 
 /* ---- The band: how far a's columns lie from its diagonal, stretched if a is not square. ---- */
@@ -69,6 +68,7 @@ typedef struct schedule {
     spmm_job job;
     int threads;
     int64_t pieces;
+
     char *carries; /* A row of c for each piece. */
     _Atomic bool carried;
 
@@ -197,6 +197,7 @@ static plait_status run_schedule(plait_queue *q, schedule *s)
 static plait_status cut_pieces(plait_queue *q, schedule *s, int64_t pieces)
 {
     s->pieces = pieces;
+
     return scratch(q, &s->carries, pieces - 1, s->job.c.cols * size_of(s->job.c.type));
 }
 
@@ -263,7 +264,7 @@ static plait_status multiply_windows(plait_queue *q, schedule *s, const band *b)
         const range window = window_of(s, cut_at(s, piece), cut_at(s, piece + 1));
         s->window_bytes = max_of(s->window_bytes, round_up((window.end - window.begin) * row_bytes, 64));
     }
-    s->job.prefetch = s->job.prefetch && WPF;
+
     TRY(scratch(q, &s->windows, s->threads, s->window_bytes));
     return s->job.c.data ? run_schedule(q, s) : PLAIT_OK;
 }
@@ -294,7 +295,11 @@ static plait_status multiply_packed(plait_queue *q, schedule *s, const spmm_prob
     s->b = p->b;
     s->panel = p->b.cols <= most + most / 2 ? p->b.cols : most;
     const bool narrow = (b->below + b->above) * 2 * s->threads <= p->a.cols;
-    if (takes(q, "windows", narrow || p->a.cols * s->panel * size <= PRIVATE_BYTES)) {
+    /* Rows that another core packed come slowly, so each thread packs its own while that is the lesser work.
+     */
+    const bool small = p->a.cols * s->panel * size <= PRIVATE_BYTES &&
+                       p->a.cols * s->threads <= p->a.entries * divide_up(p->b.cols, s->panel);
+    if (takes(q, "windows", narrow || small)) {
         chose(q, "windows", narrow ? "a is banded" : "b is small");
         return multiply_windows(q, s, b);
     }

@@ -1,15 +1,12 @@
 #include "cpu/spmm_pack.h"
 
-#include <stdlib.h>
-
 #include "cpu/kernels/spmm.h"
 #include "cpu/threads.h"
 #include "cpu/variants.h"
-#include "ops/levels.h"
 
 KERNEL_VARIANTS(spmm_pack_kernels, BY_TYPE, ANY_INDEX, BY_ISA);
 
-enum { LINE_BYTES = 64, THREAD_BYTES = 64 << 10, NEAR_BYTES = 1 << 20, FAR_SAMPLES = 4 };
+enum { LINE_BYTES = 64, THREAD_BYTES = 64 << 10 };
 
 int64_t packed_stride(int64_t cols, plait_type type)
 {
@@ -43,20 +40,4 @@ void pack_view(const plait_queue *q, const plait_view *v, void *packed, int64_t 
 {
     packing p = {q, v, packed, stride};
     run_parts(threads_for(q, v->rows * stride * size_of(v->type), THREAD_BYTES), pack_share, &p);
-}
-
-bool is_scattered(const csr *a, int64_t row_bytes)
-{
-    enum { SAMPLES = 32 };
-    if (a->cols * row_bytes <= NEAR_BYTES || a->entries < 64 * SAMPLES || a->rows < 2)
-        return false;
-    int far = 0;
-    for (int sample = 0; sample < SAMPLES; sample++) {
-        const int64_t i = share_of(a->rows - 1, sample, SAMPLES).begin;
-        const range row = row_range(a, i), next = row_range(a, i + 1);
-        const int64_t k = sample % max_of(1, min_of(row.end - row.begin, next.end - next.begin));
-        far += row.begin + k < row.end && next.begin + k < next.end &&
-               llabs(column_at(a, row.begin + k) - column_at(a, next.begin + k)) > 16;
-    }
-    return FAR_SAMPLES <= far;
 }

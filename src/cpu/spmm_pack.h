@@ -2,7 +2,6 @@
 #ifndef CPU_SPMM_PACK_H
 #define CPU_SPMM_PACK_H
 
-#include "core/csr.h"
 #include "core/queue.h"
 
 /* Elements from one packed row to the next, such that no row lies in more cache lines than it must. */
@@ -13,9 +12,5 @@ void pack_rows(const plait_queue *q, const plait_view *v, range rows, void *pack
 
 /* The same for all rows, on as many threads as pay. */
 void pack_view(const plait_queue *q, const plait_view *v, void *packed, int64_t stride);
-
-/* Whether to prefetch the rows, of this size, that a's columns select: they outgrow the inner caches, and in
- * a sample of a's rows many columns lie far from those of the row before. */
-bool is_scattered(const csr *a, int64_t row_bytes);
 
 #endif

@@ -8,14 +8,13 @@
 
 enum {
     THREADS = 256,
-    ROW_THREADS = 256,
+    ROW_THREADS = 128,
     ROW_SLOTS = 4,
     SPLIT_ENTRIES = 16, /* A row is split while each part keeps about half this many entries, */
     SPARE_ENTRIES = 4,  /* or this many while the device has threads to spare. */
-    TILE_LANES = 32,
-    TILE_SLOTS = 1,
-    GROUP_STEPS = 32, /* Of a group in a tile, unless the tiles are then too few or too large. */
-    TILES_PER_UNIT = 4,
+
+    GROUP_STEPS = 64, /* Of a group in a tile, unless the tiles are then too few or too large. */
+    TILES_PER_UNIT = 3,
     MOST_STEPS = 1536,
     LONGEST_WHOLE = 256, /* No longer row is left to one warp or kept within one tile. */
     FINISHED_TASKS =
@@ -48,8 +47,7 @@ typedef struct tiling {
 
 static spread tile_spread(int64_t pieces)
 {
-    return pieces >= 16 && TILE_SLOTS > 1 ? spread_of(pieces, 8, TILE_SLOTS)
-                                          : spread_of(pieces, TILE_LANES, 1);
+    return pieces % (2 * EXACT_LANES) == 0 ? spread_of(pieces, EXACT_LANES, 2) : spread_of(pieces, 32, 1);
 }
 
 static int span_for(const plait_queue *q, const csr *a, int64_t columns)

@@ -5,72 +5,88 @@
 #include "cpu/kernels/tiles.h"
 
 enum {
-    BATCH = 128,        /* Entries whose unsummed lanes are kept at once. */
-    PREFETCH_LINES = 48 /* Of the right operand, asked for ahead of their use. */
+    BATCH = 128,                                         /* Entries whose unsummed lanes are kept at once. */
+    MOST_VECTORS = VEC_REGISTERS / 4 / REALS_PER_SCALAR, /* Of a left row, held in registers. */
+    PREFETCH_LINES = 256 /* Of the right operand, asked for ahead of their use. */
 };
 
-/* The row of each entry in a batch, found with no branch on a row's length. Returns the last. */
-static int64_t find_rows(const csr *a, int64_t row, int64_t first, int64_t count, idx *rows)
+typedef struct batch {
+    int64_t row, first, count; /* Entry `first` lies in `row`. */
+    bool prefetch;
+    vec lanes[BATCH];
+} batch;
+
+/* Multiplies `vectors` whole vectors, or with 0 the part of one that is left, from element l of each row on.
+ * Returns the row of the last entry. */
+ALWAYS_INLINE int64_t multiply_strip(const sddmm_problem *p, batch *b, int64_t l, int vectors)
 {
-    const idx *offsets = a->offsets;
-    const int64_t origin = first + a->base;
-    memset(rows, 0, BATCH * sizeof *rows);
-    for (rows[0] = row; offsets[row + 1] - origin < count; row++)
-        rows[offsets[row + 1] - origin] = row + 1;
-    return row;
+    const int count = vectors ? vectors : 1, lines = (count * VEC_BYTES + 63) / 64;
+    const int64_t width = vectors ? LANES : p->left.cols - l, stride = p->right.row_stride;
+    const int64_t origin = b->first + p->pattern.base, entries = b->count;
+    const idx *offsets = p->pattern.offsets, *columns = (const idx *)p->pattern.columns + b->first;
+    const scalar *right = (const scalar *)p->right.data + l - p->pattern.base * stride;
+    const bool conjugate = (p->left.flags ^ p->right.flags) & PLAIT_CONJUGATED, prefetch = b->prefetch;
+    int64_t row = b->row;
+    for (int64_t k = 0; k < entries; row++) {
+        const scalar *left = (const scalar *)p->left.data + row * p->left.row_stride + l;
+        vec x[MOST_VECTORS];
+        UNROLLED
+        for (int line = 0; line < lines; line++)
+            __builtin_prefetch((const char *)(left + PREFETCH_LINES / 4 / lines * p->left.row_stride) +
+                               64 * line);
+        UNROLLED
+        for (int v = 0; v < count; v++)
+            x[v] = vec_conj_if(conjugate, vec_load_some(left + v * LANES, width));
+        for (const int64_t end = min_of(offsets[row + 1] - origin, entries); k < end; k++) {
+            UNROLLED
+            for (int line = 0; line < lines; line++)
+                if (prefetch)
+                    __builtin_prefetch((const char *)(right + columns[k + PREFETCH_LINES / lines] * stride) +
+                                       64 * line);
+            const scalar *y = right + columns[k] * stride;
+            vec sums[2];
+            UNROLLED
+            for (int v = 0; v < count; v++) {
+                const vec piece = vec_load_some(y + v * LANES, width);
+                sums[v % 2] = v < 2 ? vec_mul(x[v], piece) : vec_mul_add(x[v], piece, sums[v % 2]);
+            }
+            const vec sum = count > 1 ? sums[0] + sums[1] : sums[0];
+            b->lanes[k] = l > 0 ? b->lanes[k] + sum : sum;
+        }
+    }
+    return row - 1;
 }
 
-/* `vectors` is 1 if the depth fits one, else 0. */
-ALWAYS_INLINE vec multiply_lanes(const scalar *x, const scalar *y, int64_t depth, bool conjugate, int vectors)
+static void multiply_batch(const sddmm_problem *p, batch *b)
 {
-    if (vectors == 1)
-        return vec_mul(vec_conj_if(conjugate, vec_load_first(x, depth)), vec_load_first(y, depth));
-    vec even = VEC_ZERO, odd = VEC_ZERO;
-    int64_t l = 0;
-    for (; l + 2 * LANES <= depth; l += 2 * LANES) {
-        even = vec_mul_add(vec_conj_if(conjugate, vec_load(x + l)), vec_load(y + l), even);
-        odd = vec_mul_add(vec_conj_if(conjugate, vec_load(x + l + LANES)), vec_load(y + l + LANES), odd);
+    int64_t last = b->row;
+    for (int64_t l = 0, vectors; l < p->left.cols; l += vectors * LANES) {
+        const int64_t whole = (p->left.cols - l) / LANES;
+        vectors = whole >= MOST_VECTORS ? MOST_VECTORS : whole >= 4 ? 4 : whole >= 2 ? 2 : 1;
+        if (whole == 0)
+            last = multiply_strip(p, b, l, 0);
+        else if (vectors == 1)
+            last = multiply_strip(p, b, l, 1);
+        else if (vectors == MOST_VECTORS)
+            last = multiply_strip(p, b, l, MOST_VECTORS);
+        else if (MOST_VECTORS > 4 && vectors == 4)
+            last = multiply_strip(p, b, l, 4);
+        else if (MOST_VECTORS > 2)
+            last = multiply_strip(p, b, l, 2);
     }
-    for (; l < depth; l += LANES) {
-        const int64_t count = min_of(depth - l, LANES);
-        even = vec_mul_add(vec_conj_if(conjugate, vec_load_first(x + l, count)), vec_load_first(y + l, count),
-                           even);
-    }
-    return even + odd;
-}
-
-ALWAYS_INLINE void multiply_batch(const sddmm_problem *p, int64_t first, int64_t count, const idx *rows,
-                                  bool prefetch, vec *lanes, int vectors)
-{
-    const idx *columns = (const idx *)p->pattern.columns + first;
-    const int64_t depth = p->left.cols, left_stride = p->left.row_stride, right_stride = p->right.row_stride;
-    const scalar *left = p->left.data,
-                 *right = (const scalar *)p->right.data - p->pattern.base * right_stride;
-    const bool conjugate = (p->left.flags ^ p->right.flags) & PLAIT_CONJUGATED;
-    const int64_t lines =
-        vectors == 1 ? 1 : min_of(divide_up(depth * sizeof(scalar), 64), PREFETCH_LINES / 4);
-    const int64_t ahead = PREFETCH_LINES / lines, end = prefetch ? p->pattern.entries - first - ahead : 0;
-    int64_t row = 0;
-    for (int64_t k = 0; k < count; k++) {
-        if (k < end)
-            for (int64_t line = 0; line < lines; line++)
-                __builtin_prefetch((const char *)(right + columns[k + ahead] * right_stride) + 64 * line);
-        row = max_of(row, rows[k]);
-        lanes[k] = multiply_lanes(left + row * left_stride, right + columns[k] * right_stride, depth,
-                                  conjugate, vectors);
-    }
+    b->row = last;
 }
 
 /* Updates up to LANES entries. */
-static inline void update(const sddmm_problem *p, int64_t first, int64_t count, vec sums)
+ALWAYS_INLINE void update(const sddmm_problem *p, int64_t first, int64_t count, vec sums)
 {
     const scalar alpha = scalar_of(p->alpha), beta = scalar_of(p->beta);
     scalar *values = p->values;
     vec v = vec_scaled(alpha, vec_conj_if(p->right.flags & PLAIT_CONJUGATED, sums));
     if (!p->sources && !p->takes) {
         if (!is_zero(beta))
-            v += vec_scaled(beta, vec_conj_if(p->conjugated, vec_load_first(values + first, count)));
-        vec_store_first(values + first, vec_conj_if(p->conjugated, v), count);
+            v += vec_scaled(beta, vec_conj_if(p->conjugated, vec_load_some(values + first, count)));
+        vec_store_some(values + first, vec_conj_if(p->conjugated, v), count);
         return;
     }
     scalar products[LANES];
@@ -85,17 +101,21 @@ static inline void update(const sddmm_problem *p, int64_t first, int64_t count, 
 static void sample(const sddmm_problem *given, range entries, int64_t row, bool prefetch)
 {
     const sddmm_problem p = *given;
-    idx rows[BATCH];
-    vec lanes[BATCH] = {0};
-    for (int64_t first = entries.begin; first < entries.end; first += BATCH) {
-        const int64_t count = min_of(BATCH, entries.end - first);
-        row = find_rows(&p.pattern, row, first, count, rows);
-        if (p.left.cols > LANES)
-            multiply_batch(&p, first, count, rows, prefetch, lanes, 0);
-        else if (p.left.cols > 0)
-            multiply_batch(&p, first, count, rows, prefetch, lanes, 1);
-        for (int64_t k = 0; k < count; k += LANES)
-            update(&p, first + k, min_of(LANES, count - k), vec_sums(lanes + k));
+    batch b = {.row = row};
+    for (b.first = entries.begin; b.first < entries.end; b.first += BATCH) {
+        b.count = min_of(BATCH, entries.end - b.first);
+        b.prefetch = prefetch && b.first + BATCH + PREFETCH_LINES < p.pattern.entries;
+        multiply_batch(&p, &b);
+        int64_t k = 0;
+        for (; k + LANES <= b.count; k += LANES) {
+            if (prefetch) {
+                __builtin_prefetch((const idx *)p.pattern.columns + b.first + k + 6 * BATCH);
+                __builtin_prefetch((const scalar *)p.values + b.first + k + 6 * BATCH);
+            }
+            update(&p, b.first + k, LANES, vec_sums(b.lanes + k));
+        }
+        if (k < b.count)
+            update(&p, b.first + k, b.count - k, vec_sums(b.lanes + k));
     }
 }
 

@@ -2,7 +2,7 @@
  * Compiled per: type, index, isa. */
 #include "cpu/kernels/spmm.h"
 
-#include "cpu/kernels/tiles.h"
+#include "cpu/kernels/tile_io.h"
 
 enum {
     /* Neighbouring rows with the same columns, as the unknowns of one node have, share each load of b. */
@@ -14,18 +14,18 @@ enum {
     /* How many entries ahead their own lines, and the rows of b that they select, are asked for. Most rows
      * come from a cache, so it takes this many to keep a few dozen misses under way. */
     ENTRIES_AHEAD = 768,
-    ROWS_AHEAD = 256,
-    WIDE_ROWS_AHEAD = 48
+    NARROW_AHEAD = 256,
+    WIDE_AHEAD = 40
 };
 
-/* Up to STRIP columns of a job. Unless they are fewer than LANES, the last vector overlaps the one before. */
+/* Some columns of a job. Unless they are fewer than LANES, the last vector overlaps the one before. */
 typedef struct strip {
     const idx *offsets, *columns; /* `columns` and `values` are indexed by the stored offsets. */
     const scalar *values, *b;     /* And `b` by the stored columns. */
     scalar *c;
     int64_t b_stride, c_stride, width;
     scalar alpha, beta;
-    bool conjugate_a, conjugate_b, seeks_twins, prefetch, stream;
+    bool conjugate_a, conjugate_b, updates, seeks_twins, prefetch, stream;
 } strip;
 
 /* A complex sum keeps re(a) b and im(a) b apart, so that its loop has no shuffles and no conjugates. */
@@ -66,11 +66,11 @@ ALWAYS_INLINE vec load_at(const strip *s, const scalar *row, int v, int vectors)
 ALWAYS_INLINE void store_row(const strip *s, scalar *c, const sum *sums, int vectors)
 {
     const int count = count_of(vectors);
-    vec x[MOST_VECTORS];
+    vec x[2 * MOST_VECTORS];
     UNROLLED
     for (int v = 0; v < count; v++)
         x[v] = vec_scaled(s->alpha, total_of(s, sums[v]));
-    if (!is_zero(s->beta)) {
+    if (s->updates) {
         UNROLLED
         for (int v = 0; v < count; v++)
             x[v] += vec_scaled(s->beta, load_at(s, c, v, vectors));
@@ -97,16 +97,23 @@ ALWAYS_INLINE vec in_register(vec x)
     return x;
 }
 
-ALWAYS_INLINE void prefetch_for(const strip *s, int64_t k, int twins, int vectors)
+ALWAYS_INLINE void prefetch_entries(const strip *s, int64_t k)
 {
-    const int lines = (count_of(vectors) * VEC_BYTES + 63) / 64;
-    const int64_t ahead = twins > 1 ? ENTRIES_AHEAD / 2 : max_of(ROWS_AHEAD / lines, WIDE_ROWS_AHEAD);
-    const char *row = (const char *)(s->b + s->columns[k + ahead] * s->b_stride);
-    UNROLLED
-    for (int line = 0; line < lines; line++)
-        __builtin_prefetch(row + 64 * line);
     __builtin_prefetch(s->columns + k + ENTRIES_AHEAD);
     __builtin_prefetch(s->values + k + ENTRIES_AHEAD);
+}
+
+ALWAYS_INLINE int lines_of(int vectors)
+{
+    return (count_of(vectors) * VEC_BYTES + 63) / 64;
+}
+
+ALWAYS_INLINE void prefetch_row(const strip *s, int64_t row, int vectors)
+{
+    const int lines = lines_of(vectors);
+    UNROLLED
+    for (int line = 0; line < lines; line++)
+        __builtin_prefetch((const char *)(s->b + row * s->b_stride) + 64 * line);
 }
 
 /* Adds the terms of entry k, and of its twins that lie `length` apart, to their sums. */
@@ -127,13 +134,19 @@ ALWAYS_INLINE void add_terms(const strip *s, int64_t k, int64_t length, int twin
     }
 }
 
+/* Row i and its twins, of which there may be none. */
 ALWAYS_INLINE void multiply_twins(const strip *s, int64_t i, int twins, int vectors, bool prefetch)
 {
     const int64_t begin = s->offsets[i], end = s->offsets[i + 1];
+    /* Twins look a whole number of their likes ahead, and so see each column there once. */
+    const int64_t ahead =
+        twins == 1 ? WIDE_AHEAD : min_of((vectors > 2 ? 1 : 4) * twins * (end - begin), ENTRIES_AHEAD);
     sum sums[MOST_TWINS * MOST_VECTORS] = {0};
     for (int64_t k = begin; k < end; k++) {
+        if (prefetch || twins > 1)
+            prefetch_entries(s, begin + (k - begin) * twins);
         if (prefetch)
-            prefetch_for(s, begin + (k - begin) * twins, twins, vectors);
+            prefetch_row(s, s->columns[k + ahead], vectors);
         add_terms(s, k, end - begin, twins, vectors, sums);
     }
     UNROLLED
@@ -141,27 +154,49 @@ ALWAYS_INLINE void multiply_twins(const strip *s, int64_t i, int twins, int vect
         store_row(s, s->c + (i + t) * s->c_stride, sums + t * MOST_VECTORS, vectors);
 }
 
-/* One vector's worth of a row would wait for each sum and for the loop's branch, so it has two sums and takes
- * four entries a turn. */
-ALWAYS_INLINE void multiply_narrow(const strip *s, int64_t i, int vectors)
+ALWAYS_INLINE void add_narrow(const strip *s, int64_t k, int vectors, bool prefetch, sum *sums)
+{
+    if (prefetch)
+        prefetch_row(s, s->columns[k + NARROW_AHEAD / lines_of(vectors)], vectors);
+    add_terms(s, k, 0, 1, vectors, sums);
+}
+
+/* A narrow row would wait for each sum and for the loop's branch, so it has two sums and takes four entries a
+ * turn. */
+ALWAYS_INLINE void multiply_narrow(const strip *s, int64_t i, int vectors, bool prefetch)
 {
     const int64_t end = s->offsets[i + 1];
-    sum sums[2] = {0};
+    const int parts = count_of(vectors) * REALS_PER_SCALAR;
+    sum sums[2][MOST_VECTORS] = {0};
     int64_t k = s->offsets[i];
     for (; k + 4 <= end; k += 4) {
+        if (prefetch)
+            prefetch_entries(s, k);
         UNROLLED
         for (int u = 0; u < 4; u++)
-            add_terms(s, k + u, 0, 1, vectors, sums + u % 2);
+            add_narrow(s, k + u, vectors, prefetch, sums[u % 2]);
     }
+    if (prefetch)
+        prefetch_entries(s, k);
     UNROLLED
     for (int u = 0; u < 3; u++) {
         if (k + u >= end)
             break;
-        add_terms(s, k + u, 0, 1, vectors, sums + u % 2);
+        add_narrow(s, k + u, vectors, prefetch, sums[u % 2]);
     }
-    for (int part = 0; part < REALS_PER_SCALAR; part++)
-        sums[0].part[part] += sums[1].part[part];
-    store_row(s, s->c + i * s->c_stride, sums, vectors);
+    UNROLLED
+    for (int n = 0; n < parts; n++)
+        sums[0][n / REALS_PER_SCALAR].part[n % REALS_PER_SCALAR] +=
+            sums[1][n / REALS_PER_SCALAR].part[n % REALS_PER_SCALAR];
+    store_row(s, s->c + i * s->c_stride, sums[0], vectors);
+}
+
+ALWAYS_INLINE void multiply_row(const strip *s, int64_t i, int vectors, bool prefetch)
+{
+    if (count_of(vectors) * REALS_PER_SCALAR <= VEC_REGISTERS / 10)
+        multiply_narrow(s, i, vectors, prefetch);
+    else
+        multiply_twins(s, i, 1, vectors, prefetch);
 }
 
 /* Whether the two rows after row i lie before row `end` and repeat its columns. */
@@ -176,20 +211,17 @@ static inline bool has_twins(const idx *offsets, const idx *columns, int64_t i, 
 ALWAYS_INLINE void multiply_rows(const strip *given, int64_t rows, int vectors)
 {
     const strip s = *given;
-    if (!s.prefetch && !s.seeks_twins) {
+    if (vectors <= MOST_VECTORS && !s.prefetch && !s.seeks_twins) {
         for (int64_t i = 0; i < rows; i++)
-            if (vectors <= 1)
-                multiply_narrow(&s, i, vectors);
-            else
-                multiply_twins(&s, i, 1, vectors, false);
+            multiply_row(&s, i, vectors, false);
         return;
     }
     for (int64_t i = 0; i < rows; i++) {
-        if (s.seeks_twins && has_twins(s.offsets, s.columns, i, rows)) {
+        if (vectors <= MOST_VECTORS && s.seeks_twins && has_twins(s.offsets, s.columns, i, rows)) {
             multiply_twins(&s, i, MOST_TWINS, vectors, s.prefetch);
             i += MOST_TWINS - 1;
         } else {
-            multiply_twins(&s, i, 1, vectors, s.prefetch);
+            multiply_row(&s, i, vectors, s.prefetch);
         }
     }
 }
@@ -198,7 +230,12 @@ ALWAYS_INLINE void multiply_rows(const strip *given, int64_t rows, int vectors)
 __attribute__((noinline)) static int64_t multiply_strip(strip *s, int64_t rows, int64_t width)
 {
     const int64_t wanted = divide_up(width, LANES);
-    const int64_t vectors = wanted >= MOST_VECTORS ? MOST_VECTORS : min_of(wanted, 4);
+    /* With no twins there are registers for a double strip, whose longer runs the hardware prefetches better.
+     */
+    const bool doubles = wanted >= 2 * MOST_VECTORS && s->c_stride > STRIP && !s->seeks_twins && s->prefetch;
+    const int64_t vectors = doubles                  ? 2 * MOST_VECTORS
+                            : wanted >= MOST_VECTORS ? MOST_VECTORS
+                                                     : min_of(wanted, 4);
     s->width = min_of(width, vectors * LANES);
     if (VEC_BYTES == 64 && width <= LANES / 4)
         multiply_rows(s, rows, QUARTER);
@@ -208,6 +245,8 @@ __attribute__((noinline)) static int64_t multiply_strip(strip *s, int64_t rows, 
         multiply_rows(s, rows, PART);
     else if (vectors == 1)
         multiply_rows(s, rows, 1);
+    else if (doubles)
+        multiply_rows(s, rows, 2 * MOST_VECTORS);
     else if (vectors == MOST_VECTORS)
         multiply_rows(s, rows, MOST_VECTORS);
     else if (MOST_VECTORS > 2 && vectors == 2)
@@ -229,10 +268,7 @@ static void store_tile(const spmm_job *job, const strip *s, scalar *c, int64_t r
     for (int64_t j = 0; j < cols; j += LANES)
         for (int64_t i = 0; i < whole; i += LANES) {
             vec x[LANES];
-            UNROLLED
-            for (int r = 0; r < LANES; r++)
-                x[r] = vec_load(tile + (i + r) * stride + j);
-            vec_transpose(x);
+            load_transposed(x, tile + i * stride + j, stride, LANES, LANES);
             UNROLLED
             for (int r = 0; r < LANES; r++)
                 if (j + r < cols) {
@@ -260,9 +296,9 @@ static void multiply(const spmm_job *job, range rows)
         .values = (const scalar *)a->values - a->base,
         .b_stride = job->b_stride,
         .c_stride = direct ? c->row_stride : min_of(STRIP, round_up(c->cols, LANES)),
-
         .alpha = direct ? scalar_of(job->alpha) : ONE,
-        .beta = direct ? scalar_of(job->beta) : ZERO,
+        .beta = scalar_of(job->beta),
+        .updates = direct && !is_known(job->beta, 0),
         .conjugate_a = job->conjugate_a,
         .conjugate_b = job->conjugate_b,
         .stream = direct && job->stream && (uintptr_t)c->data % VEC_BYTES == 0 &&

@@ -1,7 +1,7 @@
 /* Makes the rows of a dense operand contiguous. Compiled per: type, isa. */
 #include "cpu/kernels/spmm.h"
 
-#include "cpu/kernels/tiles.h"
+#include "cpu/kernels/tile_io.h"
 
 /* Rows that are finished before the next are begun, so that the lines being filled stay in the first cache.
  */
@@ -13,13 +13,8 @@ ALWAYS_INLINE void pack_tiles(const scalar *from, int64_t across, int64_t rows, 
 {
     for (int64_t i = 0; i < rows; i += LANES) {
         vec x[LANES];
-        UNROLLED
-        for (int r = 0; r < LANES; r++)
-            x[r] = r < cols ? vec_load(from + i + r * across) : VEC_ZERO;
-        vec_transpose(x);
-        UNROLLED
-        for (int r = 0; r < LANES; r++)
-            vec_store_some(to + (i + r) * stride, x[r], cols);
+        load_transposed(x, from + i, across, cols, LANES);
+        store_lines(to + i * stride, stride, LANES, cols, x);
     }
 }
 

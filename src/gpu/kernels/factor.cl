@@ -1,6 +1,6 @@
 /* ILU(0) and IC(0) in level order, in one launch.
  * Compiled per: type, index.
- * Variants: CHOLESKY = 0 1.
+ * Variants: CHOLESKY = 0 1; FITS = 4 6 8.
  *
  * A warp takes a row, and goes through its entries left of the diagonal in order. For each it meets the row
  * that the entry names, whose values it polls in `published`, a lane for each. */
@@ -93,7 +93,12 @@ ALWAYS_INLINE part part_named_by(const matrix *m, const row *r, idx p)
 
 ALWAYS_INLINE idx pivot_of(part x)
 {
-    return CHOLESKY ? x.begin + x.count : max_of(x.begin - 1, 0);
+    return max_of(CHOLESKY ? x.begin + x.count : x.begin - 1, 0);
+}
+
+ALWAYS_INLINE idx first_of_lane(part x)
+{
+    return lane_id() < x.count ? x.begin + lane_id() : pivot_of(x);
 }
 
 /* A lane's first look at a part, taken one step before its turn. Its values may still be awaited. */
@@ -103,31 +108,35 @@ typedef struct glance {
     scalar value, pivot;
 } glance;
 
+ALWAYS_INLINE void look_again(const matrix *m, glance *g)
+{
+    g->value = load_fresh(m->published + first_of_lane(g->other));
+    g->pivot = load_fresh(m->published + pivot_of(g->other));
+}
+
 ALWAYS_INLINE glance glance_at(team t, const matrix *m, part held, int lane)
 {
     glance g;
     g.other.begin = warp_shuffle(t, held.begin, lane);
     g.other.count = warp_shuffle(t, held.count, lane);
-    const idx pivot = max_of(pivot_of(g.other), 0),
-              at = lane_id() < g.other.count ? g.other.begin + lane_id() : pivot;
-    g.column = m->columns[at];
-    g.value = load_fresh(m->published + at);
-    g.pivot = load_fresh(m->published + pivot);
+    g.column = m->columns[first_of_lane(g.other)];
+    look_again(m, &g);
     return g;
 }
 
-/* Polls the pivot, and the value at `at` if the lane `wants` it. */
-ALWAYS_INLINE void await_values(const matrix *m, glance *g, bool wants, idx at, watch *w)
+/* Polls the pivot, and the value at `at` if the lane `wants` it. The next step's may come meanwhile. */
+ALWAYS_INLINE void await_values(const matrix *m, glance *g, glance *next, bool wants, idx at, watch *w)
 {
     while ((is_awaited(g->pivot) || (wants && is_awaited(g->value))) && keep_waiting(w)) {
         g->value = load_fresh(m->published + (wants ? at : pivot_of(g->other)));
         g->pivot = load_fresh(m->published + pivot_of(g->other));
+        look_again(m, next);
     }
 }
 
 /* Meets the row that entry p names. For ILU(0) it subtracts l(i, k) u(k, :) and returns l(i, k). For IC(0) it
  * returns the lane's share of l(i, :) l(k, :)'. */
-ALWAYS_INLINE scalar meet(const matrix *m, const row *r, idx p, glance *g, watch *w)
+ALWAYS_INLINE scalar meet(const matrix *m, const row *r, idx p, glance *g, glance *next, watch *w)
 {
     const part other = g->other;
     const idx own_begin = CHOLESKY ? r->begin : p + 1, own_count = (CHOLESKY ? p : r->end) - own_begin;
@@ -147,7 +156,7 @@ ALWAYS_INLINE scalar meet(const matrix *m, const row *r, idx p, glance *g, watch
         const scalar met = own < 0 ? ZERO : own_value(m, r, own);
         if (own >= 0 && (searches || n >= WARP))
             g->value = load_fresh(m->published + at);
-        await_values(m, g, own >= 0, at, w);
+        await_values(m, g, next, own >= 0, at, w);
         if (!CHOLESKY && n < WARP)
             result = divide(entry, g->pivot);
         if (own >= 0 && CHOLESKY)
@@ -185,7 +194,7 @@ ALWAYS_INLINE real eliminate(team t, const matrix *m, const row *r, watch *w)
             const idx p = (idx)first + n;
             glance g = next;
             next = glance_at(t, m, held, min_of(n + 1, count - 1));
-            scalar l = meet(m, r, p, &g, w);
+            scalar l = meet(m, r, p, &g, &next, w);
 #if CHOLESKY
             l = divide(sub(own_value(m, r, p), warp_sum(t, l)), g.pivot);
             squares += real_part(mul(l, conj_if(true, l)));
@@ -201,7 +210,7 @@ ALWAYS_INLINE real eliminate(team t, const matrix *m, const row *r, watch *w)
 }
 
 /* `published` starts as all ones, and so does *first_broken. Launch it warpwise. */
-KERNEL(256)
+KERNEL_FITTING(256, FITS)
 void factor_rows(team t, int rows, int base, GLOBAL const int *order, GLOBAL const idx *offsets,
                  GLOBAL const idx *columns, GLOBAL const idx *diagonals, GLOBAL const scalar *from,
                  GLOBAL scalar *values, GLOBAL scalar *published, real scale, FACTOR(tolerance),

@@ -27,7 +27,7 @@ ALWAYS_INLINE void add_entries(const spmm_shape *s, const worker *w, GLOBAL cons
 }
 
 /* The lanes and `splits` are powers of two, and fit a warp together. */
-KERNEL(512)
+KERNEL(256)
 void multiply_rows(team t, spmm_shape s, int64_t rows, int splits, GLOBAL const idx *RESTRICT offsets,
                    GLOBAL const idx *RESTRICT columns, GLOBAL const scalar *RESTRICT values, FACTOR(alpha),
                    GLOBAL const scalar *RESTRICT b, FACTOR(beta), GLOBAL scalar *RESTRICT c)

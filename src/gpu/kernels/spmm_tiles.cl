@@ -74,6 +74,7 @@ ALWAYS_INLINE walk take_steps(const spmm_shape *s, const worker *w, const tile *
 ALWAYS_INLINE void add_leftovers(const spmm_shape *s, const tile *a, LOCAL const scalar *leftovers, int first,
                                  slice *sum)
 {
+    UNROLL_BY(4)
     for (int back = a->group - first; back > 0; back--) {
         UNROLL
         for (int h = 0; h < HELD; h++)
@@ -114,6 +115,7 @@ ALWAYS_INLINE void stage(const tile *a, GLOBAL const idx *RESTRICT offsets, idx 
                          GLOBAL const idx *RESTRICT columns, GLOBAL const scalar *RESTRICT values)
 {
     enum { BATCH = 4 };
+    idx start = offsets[min_of(thread_id(), a->rows)];
     NO_UNROLL
     for (int first = thread_id(); first < a->entries; first += BATCH * block_size()) {
         idx column[BATCH];
@@ -133,8 +135,10 @@ ALWAYS_INLINE void stage(const tile *a, GLOBAL const idx *RESTRICT offsets, idx 
         }
     }
     NO_UNROLL
-    for (int row = thread_id(); row <= a->rows + 1; row += block_size())
-        a->starts[row] = row > a->rows ? a->entries : (int)max_of(offsets[row] - origin, 0);
+    for (int row = thread_id(); row <= a->rows + 1; row += block_size()) {
+        a->starts[row] = row > a->rows ? a->entries : (int)max_of(start - origin, 0);
+        start = offsets[min_of(row + block_size(), a->rows)];
+    }
 }
 
 /* A tile has at most `capacity` entries and as many rows, a multiple of 8. The last block finishes `finished`
