@@ -11,7 +11,7 @@
 KERNEL_VARIANTS(transpose_kernels, BY_TYPE, ANY_INDEX, BY_ISA);
 
 enum {
-    GRAIN_BYTES = 128 << 10,    /* For a thread to repay its start. */
+    GRAIN_BYTES = 192 << 10,    /* For a thread to repay its start. */
     STREAMING_BYTES = 16 << 20, /* A result this large would not stay in cache. */
     TICKETS_A_THREAD = 64
 };

@@ -4,22 +4,34 @@
 
 #include "cpu/kernels/tiles.h"
 
+/* Hides where an address came from. Otherwise compilers give each line of a tile a loop counter of its own,
+ * and keep those on the stack. */
+ALWAYS_INLINE scalar *opaque(const scalar *address)
+{
+    __asm__ volatile("" : "+r"(address));
+    return (scalar *)address;
+}
+
 /* x[j] gets element j of each line. What lies outside the tile is zero, and its memory is not touched. */
 ALWAYS_INLINE void load_transposed(vec x[LANES], const scalar *from, int64_t pitch, int64_t lines,
                                    int64_t length)
 {
     UNROLLED
-    for (int i = 0; i < LANES; i++)
-        x[i] = i < lines ? vec_load_some(from + i * pitch, length) : VEC_ZERO;
+    for (int i = 0; i < LANES; i++, from += pitch) {
+        from = opaque(from);
+        x[i] = i < lines ? vec_load_some(from, length) : VEC_ZERO;
+    }
     vec_transpose(x);
 }
 
 ALWAYS_INLINE void store_lines(scalar *to, int64_t pitch, int64_t lines, int64_t length, const vec x[LANES])
 {
     UNROLLED
-    for (int i = 0; i < LANES; i++)
+    for (int i = 0; i < LANES; i++, to += pitch) {
+        to = opaque(to);
         if (i < lines)
-            vec_store_some(to + i * pitch, x[i], length);
+            vec_store_some(to, x[i], length);
+    }
 }
 
 #endif

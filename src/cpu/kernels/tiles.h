@@ -12,16 +12,40 @@
      (i) % REALS_PER_SCALAR)
 #define ZIP_HIGH(i) (ZIP_LOW(i) + LANES / 2 * REALS_PER_SCALAR)
 
-/* Lane j of x[i] changes places with lane i of x[j]. */
+/* Processors shuffle fastest either within segments of 16 bytes, or whole segments. */
+enum { SEGMENT = 16 / sizeof(scalar), SEGMENT_REALS = 16 / sizeof(real), SEGMENTS = VEC_BYTES / 16 };
+
+/* ZIP_LOW and ZIP_HIGH within each segment. */
+#define SEGMENT_ZIP_LOW(i) ((i) / SEGMENT_REALS * SEGMENT_REALS + ZIP_LOW((i) % SEGMENT_REALS))
+#define SEGMENT_ZIP_HIGH(i) (SEGMENT_ZIP_LOW(i) + SEGMENT / 2 * REALS_PER_SCALAR)
+
+/* The even segments of two vectors, and the odd ones. */
+#define EVEN_SEGMENTS(i) ((i) / SEGMENT_REALS * 2 * SEGMENT_REALS + (i) % SEGMENT_REALS)
+#define ODD_SEGMENTS(i) (EVEN_SEGMENTS(i) + SEGMENT_REALS)
+
+/* Lane j of x[i] changes places with lane i of x[j]: first within the squares of one segment, then those. */
 ALWAYS_INLINE void vec_transpose(vec x[LANES])
 {
+    vec y[LANES + 1];
     UNROLLED
-    for (int round = 1; round < LANES; round *= 2) {
-        vec y[LANES + 1];
+    for (int round = 1; round < SEGMENT; round *= 2) {
+        UNROLLED
+        for (int i = 0; i < LANES; i += 2) {
+            const int from = i / SEGMENT * SEGMENT + i % SEGMENT / 2;
+            y[i] = __builtin_shufflevector(x[from], x[from + SEGMENT / 2], EACH_LANE(SEGMENT_ZIP_LOW));
+            y[i + 1] = __builtin_shufflevector(x[from], x[from + SEGMENT / 2], EACH_LANE(SEGMENT_ZIP_HIGH));
+        }
+        UNROLLED
+        for (int i = 0; i < LANES; i++)
+            x[i] = y[i];
+    }
+    UNROLLED
+    for (int round = 1; round < SEGMENTS; round *= 2) {
         UNROLLED
         for (int i = 0; i < LANES / 2; i++) {
-            y[2 * i] = __builtin_shufflevector(x[i], x[i + LANES / 2], EACH_LANE(ZIP_LOW));
-            y[2 * i + 1] = __builtin_shufflevector(x[i], x[i + LANES / 2], EACH_LANE(ZIP_HIGH));
+            const int from = i / SEGMENT * 2 * SEGMENT + i % SEGMENT;
+            y[i] = __builtin_shufflevector(x[from], x[from + SEGMENT], EACH_LANE(EVEN_SEGMENTS));
+            y[i + LANES / 2] = __builtin_shufflevector(x[from], x[from + SEGMENT], EACH_LANE(ODD_SEGMENTS));
         }
         UNROLLED
         for (int i = 0; i < LANES; i++)

@@ -88,10 +88,12 @@ static void copy(const transpose_problem *p, range lines, range elements, bool s
     const change c = change_of(p);
     const int64_t from_pitch = p->from_pitch, to_pitch = p->to_pitch, count = lines.end - lines.begin;
     streams = streams && (uintptr_t)p->to % sizeof(scalar) == 0 && count >= 2 * STREAM_LINES;
-    const int64_t height = from_pitch * sizeof(scalar) % 2048 == 0 ? STREAM_LINES / 2 : STREAM_LINES;
-    const int64_t width = streams                    ? STREAM_WIDTH
-                          : count >= STRIP_LINES / 4 ? BLOCK_ELEMENTS / STRIP_LINES
-                                                     : BLOCK_ELEMENTS;
+    /* Lines that are a multiple of a large power of two apart crowd into a few sets of the cache. */
+    const int64_t crowding = (from_pitch & -from_pitch) * (int64_t)sizeof(scalar);
+    const bool crowded = crowding >= 2048 && (from_pitch & -from_pitch) > (to_pitch & -to_pitch);
+    const int64_t height = crowding >= 2048 ? STREAM_LINES / 2 : STREAM_LINES,
+                  strip = crowded ? 16 : STRIP_LINES;
+    const int64_t width = streams ? STREAM_WIDTH : BLOCK_ELEMENTS / (count < 32 ? 1 : strip);
     for (int64_t j = elements.begin; j < elements.end; j += width) {
         const scalar *from = (const scalar *)p->from + lines.begin * from_pitch + j;
         scalar *to = (scalar *)p->to + j * to_pitch + lines.begin;
@@ -102,8 +104,8 @@ static void copy(const transpose_problem *p, range lines, range elements, bool s
             for (; i + height + LANES <= count; i += height)
                 stream_block(c, from + i * from_pitch, from_pitch, to + i, to_pitch, height, length);
         }
-        for (; i < count; i += STRIP_LINES)
-            copy_block(c, from + i * from_pitch, from_pitch, to + i, to_pitch, min_of(STRIP_LINES, count - i),
+        for (; i < count; i += strip)
+            copy_block(c, from + i * from_pitch, from_pitch, to + i, to_pitch, min_of(strip, count - i),
                        length);
     }
     if (streams)
@@ -121,14 +123,23 @@ ALWAYS_INLINE void swap_tiles(change c, scalar *own, scalar *image, int64_t pitc
     store_lines(own, pitch, lines, length, y);
 }
 
+ALWAYS_INLINE void prefetch_tile(const scalar *first, int64_t pitch)
+{
+    for (int i = 0; i < LANES; i++, first += pitch) {
+        first = opaque(first);
+        __builtin_prefetch(first, 1);
+    }
+}
+
 static void swap_block(change c, scalar *a, int64_t pitch, range lines, range elements, bool prefetches)
 {
     for (int64_t i = lines.begin; i < lines.end; i += LANES) {
         const int64_t count = min_of(LANES, lines.end - i);
         for (int64_t j = elements.begin; j < elements.end && j <= i; j += LANES) {
-            for (int64_t k = 0; prefetches && k < LANES; k++) { /* The same tiles of the next block. */
-                __builtin_prefetch(a + (i + k) * pitch + j + elements.end - elements.begin, 1);
-                __builtin_prefetch(a + (j + k + elements.end - elements.begin) * pitch + i + LANES - 1, 1);
+            if (prefetches) { /* The same tiles of the next block. */
+                const int64_t next = j + elements.end - elements.begin;
+                prefetch_tile(a + i * pitch + next, pitch);
+                prefetch_tile(a + next * pitch + i + LANES - 1, pitch);
             }
             if (count == LANES)
                 swap_tiles(c, a + i * pitch + j, a + j * pitch + i, pitch, LANES, LANES);
