@@ -1,6 +1,5 @@
 # libplait_mkl: MKL's Sparse BLAS over Plait's public API.
 add_library(plait_mkl SHARED algebra.c apply.c blocks.c handle.c hints.c operand.c status.c unsupported.c)
-add_library(Plait::mkl ALIAS plait_mkl)
 
 # Adds entry points compiled with the definitions that variant.h reads.
 function(add_entries variant sources)
@@ -17,12 +16,4 @@ foreach(bits 32 64)
   endforeach()
 endforeach()
 
-target_link_libraries(plait_mkl PRIVATE plait Threads::Threads m)
-target_include_directories(plait_mkl INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
-                                               $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/plait-mkl>)
-# A thread that ends calls back into the library to free its queue.
-target_link_options(plait_mkl PRIVATE LINKER:-z,nodelete)
-set_target_properties(plait_mkl PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
-                                           EXPORT_NAME mkl INSTALL_RPATH $ORIGIN)
-plait_install_library(plait_mkl "MKL's Sparse BLAS interface, served by Plait" /plait-mkl)
-install(DIRECTORY include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/plait-mkl)
+plait_drop_in(mkl "MKL's Sparse BLAS interface, served by Plait")
