@@ -11,6 +11,7 @@ int info_command(int argc, char **argv);
 int stat_command(int argc, char **argv);
 int solve_command(int argc, char **argv);
 int spy_command(int argc, char **argv);
+int migrate_command(int argc, char **argv);
 
 /* Prints "plait: " and the text on standard error, and exits. */
 __attribute__((format(printf, 2, 3), noreturn)) void quit(int status, const char *format, ...);

@@ -19,6 +19,7 @@ static const struct {
     {"spy", spy_command, "draw a matrix's pattern, and name the methods that would serve it"},
     {"solve", solve_command, "solve a sparse linear system"},
     {"bench", bench_command, "race Plait against the vendor libraries on this machine"},
+    {"migrate", migrate_command, "rewrite a cuSPARSE program so that it needs no CUDA"},
 };
 
 enum { COMMAND_COUNT = sizeof commands / sizeof commands[0] };
