@@ -1,27 +1,9 @@
 /* The `plait` command, run as users run it. */
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "support/data.h"
 #include "support/files.h"
-
-static char command[4096];
-
-#define PLAIT(...) run_program((const char *[]){command, __VA_ARGS__, NULL})
-
-static void assert_says(const char *text, const char *words)
-{
-    if (!strstr(text, words))
-        fail_test("\"%s\" is not in: %s", words, text);
-}
-
-static void assert_exits(program_run run, int status, const char *words)
-{
-    if (run.status != status)
-        fail_test("the exit status is %d, not %d: %s%s", run.status, status, run.out, run.err);
-    assert_says(status == 0 ? run.out : run.err, words);
-}
 
 static double json_number(const char *json, const char *key)
 {
@@ -171,10 +153,6 @@ DEFINE_TEST(spy_draws_the_pattern_and_names_methods)
 
 int main(int argc, char **argv)
 {
-    /* The command is built beside this program. */
-    if (readlink("/proc/self/exe", command, sizeof command - 1) < 0)
-        return EXIT_FAILURE;
-    memcpy(strrchr(command, '/'), "/plait", sizeof "/plait");
     const struct CMUnitTest tests[] = {
         TEST(mistakes_are_named),
         TEST(info_lists_the_cpu),

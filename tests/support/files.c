@@ -85,3 +85,26 @@ program_run run_program(const char *const *words)
     return (program_run){WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status),
                          file_contents(out, NULL), file_contents(err, NULL)};
 }
+
+const char *command_path(void)
+{
+    char *path = host_array(MAX_PATH + sizeof "/plait", 1);
+    char *slash = readlink("/proc/self/exe", path, MAX_PATH) > 0 ? strrchr(path, '/') : NULL;
+    if (!slash)
+        fail_test("cannot tell where this program is");
+    memcpy(slash, "/plait", sizeof "/plait");
+    return path;
+}
+
+void assert_says(const char *text, const char *words)
+{
+    if (!strstr(text, words))
+        fail_test("\"%s\" is not in: %s", words, text);
+}
+
+void assert_exits(program_run run, int status, const char *words)
+{
+    if (run.status != status)
+        fail_test("the exit status is %d, not %d: %s%s", run.status, status, run.out, run.err);
+    assert_says(status == 0 ? run.out : run.err, words);
+}

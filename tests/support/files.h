@@ -21,4 +21,12 @@ typedef struct program_run {
 /* Words of the form NAME=value that come first are its environment's; the list ends with null. */
 program_run run_program(const char *const *words);
 
+/* Runs the `plait` command, which is built beside the tests. */
+#define PLAIT(...) run_program((const char *[]){command_path(), __VA_ARGS__, NULL})
+const char *command_path(void);
+
+void assert_says(const char *text, const char *words);
+/* The words are on standard output after success, and on standard error otherwise. */
+void assert_exits(program_run run, int status, const char *words);
+
 #endif
