@@ -24,7 +24,7 @@ typedef struct opencl_device {
     void *id, *context;
     bool is_ours;
     bool has_fine_grain;
-    bool caches_itself;
+    bool is_pocl;
     usm_api usm; /* Null without the extension. */
     char options[96];
 

@@ -131,13 +131,14 @@ static void bind_usm(opencl_device *d)
     d->usm = usm;
 }
 
-/* Warps are Intel's sub-groups where those exist, unless PLAIT_OPENCL_WARP asks to emulate a width. */
-static void choose_warps(gpu_facts *f, const char *extensions, bool is_gpu)
+/* Warps are Intel's sub-groups where those exist, unless PLAIT_OPENCL_WARP asks to emulate a width. PoCL
+ * offers them from version 5, but kernels then hang or go wrong. */
+static void choose_warps(gpu_facts *f, const char *extensions, bool is_gpu, bool is_pocl)
 {
     const char *wish = getenv("PLAIT_OPENCL_WARP");
     const long width = wish ? strtol(wish, NULL, 10) : 0;
     const bool forced = width == 16 || width == 32 || width == 64;
-    f->emulated_warps = forced || !has_extension(extensions, "cl_intel_subgroups") ||
+    f->emulated_warps = forced || is_pocl || !has_extension(extensions, "cl_intel_subgroups") ||
                         !has_extension(extensions, "cl_intel_required_subgroup_size");
     f->warp = forced ? (int)width : f->emulated_warps ? 32 : INTEL_WARP;
     /* A CPU runs the sub-groups of a work-group one after another. */
@@ -149,7 +150,7 @@ static void read_facts(opencl_device *d, const char *extensions, int major)
     const uint64_t ordering = OCL_DEVICE_ATOMIC_ORDER_ACQ_REL | OCL_DEVICE_ATOMIC_SCOPE_DEVICE;
     gpu_facts *f = &d->gpu.facts;
     f->api = GPU_OPENCL;
-    choose_warps(f, extensions, d->gpu.base.info.is_gpu);
+    choose_warps(f, extensions, d->gpu.base.info.is_gpu, d->is_pocl);
     f->blocks_can_wait = major == 2 || has_extension(extensions, "cl_nv_device_attribute_query") ||
                          (number_of(d->id, OCL_DEVICE_ATOMIC_FENCE_CAPABILITIES) & ordering) == ordering;
     f->has_atomics64 = has_extension(extensions, "cl_khr_int64_base_atomics") &&
@@ -182,12 +183,11 @@ static plait_status inspect(opencl_device *d, int ordinal)
     info->memory = (int64_t)number_of(d->id, OCL_DEVICE_GLOBAL_MEM_SIZE);
     info->is_gpu = number_of(d->id, OCL_DEVICE_TYPE) & OCL_DEVICE_TYPE_GPU;
     info->has_double = has_extension(extensions, "cl_khr_fp64");
+    d->is_pocl = strstr(version, "PoCL") != NULL;
     read_facts(d, extensions, major);
     info->units = d->gpu.facts.units;
 
     d->has_fine_grain = number_of(d->id, OCL_DEVICE_SVM_CAPABILITIES) & OCL_DEVICE_SVM_FINE_GRAIN_BUFFER;
-    /* Asking PoCL for a binary makes it compile every kernel, which doubles the time of a cold start. */
-    d->caches_itself = strstr(version, "PoCL") != NULL;
     const bool exact = number_of(d->id, OCL_DEVICE_SINGLE_FP_CONFIG) & OCL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
     snprintf(d->options, sizeof d->options, "-cl-std=CL%d.0 -w%s", major,
              exact ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");

@@ -77,13 +77,15 @@ static plait_status build_failure(const opencl_device *d, void *program, const c
     return error == OCL_OUT_OF_HOST_MEMORY ? PLAIT_NO_MEMORY : PLAIT_DEVICE_FAULT;
 }
 
+/* Asking PoCL for a binary makes it compile every kernel, which doubles a cold start. Its own cache serves.
+ */
 static plait_status build(plait_queue *q, const char *name, const char *text, void **built)
 {
     const opencl_device *d = opencl_device_of(q);
     const cache_key key = key_of(d, text);
-    if (!d->caches_itself && (*built = read_program(d, key)))
+    if (!d->is_pocl && (*built = read_program(d, key)))
         return PLAIT_OK;
-    trace(d->caches_itself ? "asking PoCL for %s, which it caches itself" : "compiling %s with OpenCL", name);
+    trace(d->is_pocl ? "asking PoCL for %s, which it caches itself" : "compiling %s with OpenCL", name);
     int error = 0;
     void *program = cl.program_of_text(d->context, 1, &text, NULL, &error);
     TRY(opencl_status(error, "create a program"));
@@ -93,7 +95,7 @@ static plait_status build(plait_queue *q, const char *name, const char *text, vo
         cl.release_program(program);
         return status;
     }
-    if (!d->caches_itself)
+    if (!d->is_pocl)
         write_program(key, program);
     *built = program;
     return PLAIT_OK;
