@@ -124,12 +124,10 @@ static size_t offset_bytes(const plait_storage *s)
     return (size_t)(s->rows + 1) * plait_type_size(s->offset_type);
 }
 
-/* Remembers the factors. cuSPARSE lets their counts exceed what their offsets cover, and programs do. */
 static sp_status note_factors(context *handle, posed_terms *t, analysis_info *info)
 {
     for (int i = 0; i < 2; i++) {
-        if (t->matrices[i].format == PLAIT_FORMAT_CSR)
-            SP_TRY(count_entries(handle, &t->matrices[i]));
+        SP_TRY(count_entries(handle, &t->matrices[i]));
         info->factors[i] = t->matrices[i];
         info->operations[i] = t->operations[i];
     }

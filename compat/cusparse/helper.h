@@ -140,7 +140,8 @@ typedef struct csr_arguments {
     }
 
 sp_status storage_of(csr_arguments a, plait_storage *s);
-/* Sets a CSR matrix's entries from its offsets. It waits. */
+/* Sets a CSR matrix's entries from its offsets: cuSPARSE forgives a wrong count, and programs give one. It
+ * waits. */
 sp_status count_entries(context *handle, plait_storage *s);
 /* A column-major matrix that is rows x cols once `op` is applied, and that view of it. */
 sp_status column_major(plait_type type, const void *data, plait_sp_Operation_t op, int rows, int cols, int ld,
@@ -163,7 +164,7 @@ sp_status legacy_product(context *handle, plait_sp_Operation_t op, csr_arguments
 
 sp_status legacy_analysis(context *handle, plait_sp_Operation_t op, csr_arguments a, analysis_info *info,
                           int sides);
-/* a.entries is negative where the call does not give it. */
+/* These take a's count of entries from the analysis. */
 sp_status legacy_solve(context *handle, plait_sp_Operation_t op, csr_arguments a, analysis_info *info,
                        const void *alpha, plait_view b, plait_view x);
 sp_status factor_analysis(context *handle, csr_arguments a, analysis_info *info);

@@ -37,7 +37,7 @@ sp_status storage_of(csr_arguments a, plait_storage *s)
 sp_status count_entries(context *handle, plait_storage *s)
 {
     REQUIRE(s->rows >= 0);
-    if (s->rows == 0 || !s->offsets)
+    if (s->format != PLAIT_FORMAT_CSR || s->rows == 0 || !s->offsets)
         return SP_OK;
     union {
         int32_t narrow;

@@ -11,6 +11,7 @@ static sp_status restart(context *handle, analysis_info *info, plait_storage s, 
     info->matrix = NULL;
     info->flags = flags;
     info->has_numbers = info->factored = false;
+    SP_TRY(count_entries(handle, &s));
     return translate(plait_sparse_create(handle->q, &info->matrix, s));
 }
 
@@ -62,11 +63,11 @@ static sp_status adopt_arguments(context *handle, csr_arguments a, analysis_info
     REQUIRE(info && info->matrix);
     const plait_storage old = plait_sparse_storage(info->matrix);
     plait_storage s;
-    a.entries = a.entries < 0 ? (int)old.entries : a.entries;
+    a.entries = (int)old.entries;
     SP_TRY(storage_of(a, &s));
     REQUIRE(s.rows == old.rows);
-    if (s.offsets != old.offsets || s.col_indices != old.col_indices || s.entries != old.entries ||
-        s.base != old.base || s.value_type != old.value_type)
+    if (s.offsets != old.offsets || s.col_indices != old.col_indices || s.base != old.base ||
+        s.value_type != old.value_type)
         return translate(plait_sparse_replace(handle->q, info->matrix, s));
     return s.values == old.values ? SP_OK
                                   : translate(plait_sparse_set_values(handle->q, info->matrix, s.values));
