@@ -187,8 +187,9 @@ const char *peer_name(peer who);
 bool is_cpu_peer(peer who);
 bool peer_is_usable(harness *h, peer who);
 int peer_settings(peer who);
-/* Makes PEER call Plait's drop-in for MKL. */
-void enter_drop_in(harness *h);
+/* Whether Plait has a drop-in for the peer on this device. Entering it makes PEER call that. */
+bool has_drop_in(harness *h, peer who);
+void enter_drop_in(harness *h, peer who);
 void enter_peer(harness *h, peer who, int setting);
 int64_t peer_allocated_bytes(harness *h);
 void close_peers(harness *h);

@@ -34,7 +34,7 @@ static library libraries[PEER_COUNT] = {
 
 /* Whose functions PEER calls. */
 static peer present;
-static void *drop_in;
+static void *drop_in; /* Set while it stands in for that peer. */
 
 const char *peer_name(peer who)
 {
@@ -129,11 +129,16 @@ peer_function *find_peer_function(bench *b, const char *name)
     char plain[120], twin[128];
     spell_name(name, b->type, plain, sizeof plain);
     snprintf(twin, sizeof twin, "%s_64", plain);
-    void *found = b->wide ? dlsym(libraries[present].opened, twin) : NULL;
-    found = found ? found : dlsym(libraries[present].opened, plain);
+    void *opened = drop_in && present != CUBLAS ? drop_in : libraries[present].opened;
+    void *found = b->wide ? dlsym(opened, twin) : NULL;
+    if (drop_in && strncmp(plain, "cusparse", strlen("cusparse")) == 0) {
+        snprintf(twin, sizeof twin, "plait_sp_%s", plain + strlen("cusparse"));
+        found = dlsym(opened, twin);
+    }
+    found = found ? found : dlsym(opened, plain);
     if (!found && present == CUSPARSE && libraries[CUBLAS].handle)
         found = dlsym(libraries[CUBLAS].opened, plain);
-    harness_of(b)->turn.lacks_a_call |= !found && libraries[present].opened == drop_in;
+    harness_of(b)->turn.lacks_a_call |= !found && drop_in;
     if (!found)
         give_up(b, "%s has no %s", peer_name(present), plain);
     return found ? (peer_function *)found : (peer_function *)absent_function;
@@ -271,19 +276,32 @@ void *cublas_handle(bench *b)
     return l->handle;
 }
 
-void enter_drop_in(harness *h)
+bool has_drop_in(harness *h, peer who)
 {
-    drop_in = drop_in ? drop_in : dlopen("libplait_mkl.so.0", RTLD_LAZY | RTLD_LOCAL);
+    return who == MKL ? h->b.on_cpu : who == CUSPARSE && peer_is_usable(h, who);
+}
+
+void enter_drop_in(harness *h, peer who)
+{
+    static void *handle; /* Like the libraries, it lasts as long as the process. */
+    bench *b = &h->b;
+    if (who == CUSPARSE)
+        enter_peer(h, who, 0); /* For its context. */
+    memset(b->known, 0, sizeof b->known);
+    present = who;
+    drop_in = dlopen(who == MKL ? "libplait_mkl.so.0" : "libplait_cusparse.so.0", RTLD_LAZY | RTLD_LOCAL);
     if (!drop_in)
-        abandon(&h->b, "%s", dlerror());
-    present = MKL;
-    libraries[MKL].opened = drop_in;
+        abandon(b, "%s", dlerror());
+    if (who == CUSPARSE && !handle && PEER(b, "cusparseCreateOnCuda", &handle))
+        PEER(b, "cusparseSetStream", handle, plait_queue_stream(b->q));
+    b->handle = handle;
 }
 
 void enter_peer(harness *h, peer who, int setting)
 {
     cpu_set_t bound;
     present = who;
+    drop_in = NULL;
     memset(h->b.known, 0, sizeof h->b.known);
     if (who == MKL) {
         enter_mkl(h, setting == 1);
@@ -304,6 +322,7 @@ int64_t peer_allocated_bytes(harness *h)
 
 void close_peers(harness *h)
 {
+    drop_in = NULL;
     for (present = CUSPARSE; present <= CUBLAS; present++) {
         library *l = &libraries[present];
         if (l->handle)

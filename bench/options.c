@@ -26,7 +26,7 @@ void print_usage(void)
         "  --budget S       seconds of timing for each contestant in each row\n"
         "  --seed N         for matrices and values\n"
         "  --file-values    use a file's own values, not random ones, in products\n"
-        "  --drop-in        also run MKL's turns on libplait_mkl, as contestants of Plait's\n"
+        "  --drop-in        also run MKL's and cuSPARSE's turns on Plait's drop-ins for them\n"
         "  --brief          leave out the line that lists every peer's time\n"
         "  --json           print JSON\n"
         "  --markdown FILE  also write the summary there");

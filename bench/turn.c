@@ -199,7 +199,7 @@ static bool fork_turn(harness *h)
 bool peer_turn(bench *b, peer who, const char *variant)
 {
     harness *h = harness_of(b);
-    const int pass = next_pass(h, who, variant), own_pass = who == MKL && b->on_cpu && h->options.drop_in;
+    const int pass = next_pass(h, who, variant), own_pass = h->options.drop_in && has_drop_in(h, who);
     if (pass > own_pass || !h->row_wanted)
         return false;
     if (pass < own_pass) {
@@ -207,7 +207,7 @@ bool peer_turn(bench *b, peer who, const char *variant)
         r->is_peer = false;
         COPY_TEXT(r->library, "Plait");
         COPY_TEXT(r->asked, "drop-in");
-        enter_drop_in(h);
+        enter_drop_in(h, who);
         return true;
     }
     if (!peer_is_usable(h, who))
