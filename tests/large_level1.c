@@ -21,8 +21,8 @@ static void check_vector(float *first, int64_t stride)
     assert_ok(plait_fill(queue, plait_real(3), PLAIT_VEC(first, 1)));
     assert_ok(plait_fill(queue, plait_real(-4), PLAIT_VEC(first + far * stride, 1)));
 
-    float dot, norm, sum;
-    int64_t index;
+    float dot = 0, norm = 0, sum = 0;
+    int64_t index = 0;
     assert_ok(plait_dot(queue, x, x, PLAIT_HOST(&dot)));
     assert_ok(plait_nrm2(queue, x, PLAIT_HOST(&norm)));
     assert_ok(plait_asum(queue, x, PLAIT_HOST(&sum)));
