@@ -1,6 +1,6 @@
 /* What forms leave out, and what conversions leave behind when memory runs out. */
+#include "support/ration.h"
 #include "support/sparse.h"
-#undef fail
 
 #include "api/call.h"
 #include "api/check.h"
@@ -38,22 +38,6 @@ DEFINE_TEST(a_form_has_only_the_arrays_that_it_needs)
     assert_recipe(sparse_store(doubled, all_storings[0]), 0, "r--");
 }
 
-static int budget, live;
-
-static plait_status rationed_allocate(plait_queue *q, memory_kind kind, size_t bytes, void **memory)
-{
-    if (budget-- <= 0)
-        return fail(PLAIT_NO_MEMORY, "out of memory");
-    live++;
-    return cpu_runtime.allocate(q, kind, bytes, memory);
-}
-
-static void counted_release(device *d, plait_queue *q, void *memory)
-{
-    live--;
-    cpu_runtime.release(d, q, memory);
-}
-
 static plait_status convert_somehow(plait_queue *q, int way, plait_sparse *a, plait_view x, plait_sparse **b)
 {
     plait_storage counted;
@@ -85,18 +69,13 @@ static plait_status convert_within(int allocations, int way, sparse given, plait
     plait_sparse *a = NULL, *b = NULL;
     assert_ok(plait_queue_create(&q, "cpu"));
     assert_ok(plait_sparse_create(q, &a, given.storage));
-    runtime rationed = cpu_runtime;
-    rationed.allocate = rationed_allocate;
-    rationed.release = counted_release;
-    queue->device->runtime = &rationed;
-    budget = allocations;
+    begin_ration(allocations);
     const plait_status status = convert_somehow(q, way, a, x, &b);
     const bool made = b;
     plait_sparse_destroy(b);
     plait_sparse_destroy(a);
     plait_queue_destroy(q);
-    queue->device->runtime = &cpu_runtime;
-    assert_int_equal(live, 0);
+    end_ration();
     assert_true(status == PLAIT_OK || !made);
     return status;
 }

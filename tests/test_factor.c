@@ -1,4 +1,5 @@
 /* ILU(0) and IC(0). The oracle multiplies the factors, which must give back the matrix on its pattern. */
+#include <omp.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -160,6 +161,14 @@ DEFINE_TEST(every_method_factors)
                 turn % 2);
             free_fixtures(0);
         }
+}
+
+DEFINE_TEST(a_factorization_finishes_on_fewer_threads_than_it_asked_for)
+{
+    const int levels = omp_get_max_active_levels();
+    omp_set_max_active_levels(0);
+    check_both_ways(definite(shaped(PLAIT_DOUBLE, PATTERN_KINDS + 2)), (storing){0}, true);
+    omp_set_max_active_levels(levels);
 }
 
 DEFINE_TEST(real_patterns_factor)
@@ -371,6 +380,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         TEST(every_format_and_view_factors),
         TEST(every_method_factors),
+        TEST(a_factorization_finishes_on_fewer_threads_than_it_asked_for),
         TEST(real_patterns_factor),
         TEST(refactoring_refreshes_the_solves),
         TEST(refactoring_is_captured),

@@ -102,6 +102,13 @@ DEFINE_TEST(runs_of_empty_rows_are_passed)
     check_random(sparse_store(t, (storing){0}), 0, 8, BY_ROWS, BY_COLUMNS);
 }
 
+DEFINE_TEST(large_operands_are_sampled)
+{
+    const int64_t n = is_emulated_gpu() ? 500 : 30000;
+    check_random(sparse_store(triplets_random(PLAIT_DOUBLE, n, n, 2, SCATTERED), (storing){0}), 0, 75,
+                 BY_ROWS, BY_COLUMNS);
+}
+
 DEFINE_TEST(zero_factors_read_nothing)
 {
     for (int run = 0; run < 6; run++) {
@@ -151,9 +158,9 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         TEST(every_format_and_view_is_sampled), TEST(every_depth_and_method_samples),
-        TEST(runs_of_empty_rows_are_passed),    TEST(zero_factors_read_nothing),
-        TEST(private_copies_are_refreshed),     TEST(empty_patterns_are_legal),
-        TEST(bad_operands_are_refused),
+        TEST(runs_of_empty_rows_are_passed),    TEST(large_operands_are_sampled),
+        TEST(zero_factors_read_nothing),        TEST(private_copies_are_refreshed),
+        TEST(empty_patterns_are_legal),         TEST(bad_operands_are_refused),
     };
     return RUN_TESTS(tests, argc, argv);
 }

@@ -1,5 +1,6 @@
 /* Sparse times dense against the oracle, and the contract's edge cases. */
 #include <inttypes.h>
+#include <sys/mman.h>
 
 #include "support/data.h"
 #include "support/graph.h"
@@ -146,7 +147,7 @@ DEFINE_TEST(aligned_and_large_operands_multiply)
 {
     for (int64_t columns = 2; columns <= 128; columns *= 2)
         check_aligned(700, columns, true);
-    check_aligned(is_emulated_gpu() ? 2000 : 40000, 64, true);
+    check_aligned(is_emulated_gpu() ? 2000 : 16000, 136, true);
     check_aligned(is_emulated_gpu() ? 2000 : 40001, 64, false);
 }
 
@@ -265,6 +266,38 @@ DEFINE_TEST(empty_operands_are_legal)
     }
 }
 
+/* b and c are the two ends of each line of one array, which is touched nowhere else. */
+DEFINE_TEST(dense_offsets_have_64_bits)
+{
+    const int64_t ld = INT64_C(1) << 30;
+    const size_t bytes = (size_t)(2 * ld + 64) * sizeof(float);
+    float *memory = MAP_FAILED;
+    if (is_cpu())
+        memory =
+            mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    else if (is_emulated_gpu() || plait_alloc(queue, &memory, bytes) != PLAIT_OK)
+        memory = MAP_FAILED;
+    if (memory == MAP_FAILED)
+        skip();
+    for (method_walk w = {0}; next_method(&w);)
+        for (int by_rows = 0; by_rows < 2; by_rows++) {
+            const plait_view lines = PLAIT_ROWMAJOR(memory, 3, 64, ld);
+            const plait_view first = plait_block(lines, 0, 0, 3, 16),
+                             second = plait_block(lines, 0, 32, 3, 16);
+            const plait_view far_b = by_rows ? first : plait_trans(first),
+                             far_c = by_rows ? second : plait_trans(second);
+            const sparse a =
+                sparse_store(triplets_random(PLAIT_FLOAT, far_b.rows, far_b.rows, 3, BLOCKED), (storing){0});
+            const dense b = dense_random(PLAIT_FLOAT, far_b.rows, far_b.cols, BY_ROWS);
+            const dense c = dense_random(PLAIT_FLOAT, far_b.rows, far_b.cols, BY_ROWS);
+            assert_ok(plait_copy(queue, b.view, far_b));
+            assert_ok(plait_spmm(queue, plait_real(1), plait_whole(a.handle), far_b, plait_real(0), far_c));
+            assert_ok(plait_copy(queue, far_c, c.view));
+            assert_dense(c, expect_sparse_product(1, a.model, b, 0, c));
+        }
+    assert_true(is_cpu() ? munmap(memory, bytes) == 0 : plait_free(queue, memory) == PLAIT_OK);
+}
+
 DEFINE_TEST(the_same_call_gives_the_same_bits)
 {
     const plait_type type = is_emulated_gpu() ? PLAIT_DOUBLE : PLAIT_FLOAT;
@@ -316,6 +349,7 @@ int main(int argc, char **argv)
         TEST(infinity_reaches_only_rows_that_store_its_column),
         TEST(duplicates_add_up),
         TEST(empty_operands_are_legal),
+        TEST(dense_offsets_have_64_bits),
         TEST(the_same_call_gives_the_same_bits),
         TEST(bad_operands_are_refused),
     };

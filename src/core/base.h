@@ -57,6 +57,11 @@ static inline int64_t size_of(plait_type type)
     return (int64_t)plait_type_size(type);
 }
 
+static inline int64_t elements_in(int64_t bytes, plait_type type)
+{
+    return size_of(type) ? bytes / size_of(type) : 0;
+}
+
 /* Indices are `wide` when they have 64 bits. */
 static inline int64_t index_size(bool wide)
 {

@@ -291,7 +291,7 @@ static plait_status multiply_packed(plait_queue *q, schedule *s, const spmm_prob
 {
     const band *b;
     TRY(obtain_plan(q, p->source.matrix, &band_kind, p->source.flags, &p->a, &b));
-    const int64_t size = size_of(p->b.type), most = PANEL_BYTES / size;
+    const int64_t size = size_of(p->b.type), most = elements_in(PANEL_BYTES, p->b.type);
     s->b = p->b;
     s->panel = p->b.cols <= most + most / 2 ? p->b.cols : most;
     const bool narrow = (b->below + b->above) * 2 * s->threads <= p->a.cols;

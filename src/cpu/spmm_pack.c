@@ -10,7 +10,7 @@ enum { LINE_BYTES = 64, THREAD_BYTES = 64 << 10 };
 
 int64_t packed_stride(int64_t cols, plait_type type)
 {
-    const int64_t line = LINE_BYTES / size_of(type);
+    const int64_t line = elements_in(LINE_BYTES, type);
     int64_t stride = 1;
     while (stride < min_of(cols, line))
         stride *= 2;

@@ -6,7 +6,6 @@
 
 enum {
     THREADS = 256,
-    FITS = 4,
     LEAD_LEVELS = 32 /* Rows further ahead than this would only poll. */
 };
 
@@ -37,18 +36,18 @@ plait_status gpu_factor(plait_queue *q, const factor_problem *p, int64_t *row)
     TRY(scratch(q, &diagonals, f->rows, index_size(f->wide)));
     void *first_broken = published + f->entries * size;
     TRY(set_bytes(q, published, 0xff, (f->entries + 1) * size));
-    TRY(gpu_launch(q, GPU_KERNEL("factor", "find_diagonals", f->type, f->wide, how->cholesky, FITS),
+    TRY(gpu_launch(q, GPU_KERNEL("factor", "find_diagonals", f->type, f->wide, how->cholesky),
                    THREADS_FOR(f->rows, 256), f->rows, f->base, f->offsets, f->columns, diagonals));
 
     const int threads = warpwise_threads(q, THREADS);
-    TRY(gpu_launch(q, GPU_KERNEL("factor", "factor_rows", f->type, f->wide, how->cholesky, FITS),
+    TRY(gpu_launch(q, GPU_KERNEL("factor", "factor_rows", f->type, f->wide, how->cholesky),
                    BLOCKS(blocks_for(q, l, threads), threads), f->rows, f->base, l->slot_rows, f->offsets,
                    f->columns, diagonals, p->from, f->values, published, 1 + how->shift, how->tolerance,
                    how->replacement, first_broken, gpu_counters(q), gpu_fault_word(q), gpu_patience(q)));
 
     const bool stays = how->breakdown.location == PLAIT_ON_DEVICE;
-    TRY(gpu_launch(q, GPU_KERNEL("factor", "report_breakdown", f->type, f->wide, how->cholesky, FITS),
-                   BLOCKS(1, 1), first_broken, how->breakdown.type == PLAIT_INT64,
-                   stays ? how->breakdown.place : NULL, stays ? NULL : gpu_mailbox(q)));
+    TRY(gpu_launch(q, GPU_KERNEL("factor", "report_breakdown", f->type, f->wide, how->cholesky), BLOCKS(1, 1),
+                   first_broken, how->breakdown.type == PLAIT_INT64, stays ? how->breakdown.place : NULL,
+                   stays ? NULL : gpu_mailbox(q)));
     return stays ? PLAIT_OK : gpu_collect(q, row, sizeof *row);
 }

@@ -8,19 +8,18 @@
 
 enum {
     THREADS = 256,
+    SURVEYED_ROWS = 1024,
+    LONGEST_WHOLE = 256,     /* No longer row is left to one warp or kept within one tile. */
+    PACKING_TERMS = 1 << 21, /* Fewer products do not repay a launch that copies b. */
+
     ROW_THREADS = 128,
     ROW_SLOTS = 4,
     SPLIT_ENTRIES = 16, /* A row is split while each part keeps about half this many entries, */
     SPARE_ENTRIES = 4,  /* or this many while the device has threads to spare. */
 
-    GROUP_STEPS = 64, /* Of a group in a tile, unless the tiles are then too few or too large. */
-    TILES_PER_UNIT = 3,
-    MOST_STEPS = 1536,
-    LONGEST_WHOLE = 256, /* No longer row is left to one warp or kept within one tile. */
-    FINISHED_TASKS =
-        1024, /* Threads' worth of carries that the last block adds faster than a launch would. */
-    SURVEYED_ROWS = 1024,
-    PACKING_TERMS = 1 << 21 /* Fewer products do not repay a launch that copies b. */
+    GROUP_STEPS = 64,   /* Of a group in a tile, */
+    TILES_PER_UNIT = 2, /* unless the tiles are then too few to fill the device */
+    MOST_STEPS = 1536   /* or take too much shared memory. */
 };
 
 /* How a row of c is spread over threads: in `panels` of `slots` pieces for each of `lanes`. */
@@ -181,7 +180,6 @@ static plait_status multiply_rows(plait_queue *q, const spmm_problem *p)
 static plait_status multiply_tiles(plait_queue *q, const spmm_problem *p, const tiling *t)
 {
     const csr *a = &p->a;
-    const gpu_facts *gpu = gpu_facts_of(q);
     const int64_t size = size_of(a->type), tasks = t->cut_count * p->c.cols * CARRY_LANES;
     void *carries = NULL;
     if (tasks > 0)
@@ -190,13 +188,10 @@ static plait_status multiply_tiles(plait_queue *q, const spmm_problem *p, const 
     const spmm_shape shape = shape_of(p, s);
     const int64_t capacity = round_up(t->span + t->longest_whole + 2, 8), blocks = t->tiles * s.panels;
     const int64_t shared = max_of(capacity * (size + index_size(a->wide) + 2), THREADS * s.slots * 16);
-    const bool finishes = gpu->blocks_can_wait && !gpu->emulated_warps &&
-                          takes(q, "fused", tasks <= FINISHED_TASKS && blocks <= resident_blocks(q, THREADS));
     TRY(gpu_launch(q, GPU_KERNEL("spmm_tiles", "multiply_tiles", a->type, a->wide, fit_of(p, s), s.slots),
                    BLOCKS_SHARING(blocks, THREADS, shared), BY_VALUE(shape), capacity, t->cuts, a->offsets,
-                   a->columns, a->values, p->alpha, p->b.data, p->beta, p->c.data, carries,
-                   finishes ? t->cut_count : 0, t->cut_rows, gpu_counters(q)));
-    if (finishes || tasks == 0)
+                   a->columns, a->values, p->alpha, p->b.data, p->beta, p->c.data, carries));
+    if (tasks == 0)
         return PLAIT_OK;
     return gpu_launch(q, GPU_KERNEL("spmm_cuts", "add_carries", a->type, a->wide),
                       BLOCKS(divide_up(tasks, THREADS), THREADS), BY_VALUE(shape), t->cut_count, t->cut_rows,
@@ -212,17 +207,17 @@ static bool repays_packing(const spmm_problem *p, const tiling *t)
            a->entries * p->c.cols >= PACKING_TERMS;
 }
 
-plait_status gpu_spmm(plait_queue *q, const spmm_problem *given)
+plait_status gpu_spmm(plait_queue *q, const spmm_problem *p)
 {
-    spmm_problem p = *given;
+    spmm_problem own = *p;
     const tiling *t;
-    TRY(obtain_plan(q, p.source.matrix, &tiling_kind, key_of(p.source, p.c.cols), &p, &t));
-    if (p.b.col_stride != 1 && takes(q, "packed", repays_packing(&p, t)))
-        TRY(copy_by_rows(q, &p.b));
+    TRY(obtain_plan(q, p->source.matrix, &tiling_kind, key_of(p->source, p->c.cols), p, &t));
+    if (p->b.col_stride != 1 && takes(q, "packed", repays_packing(p, t)))
+        TRY(copy_by_rows(q, &own.b));
     if (takes(q, "rows", t->is_even)) {
         chose(q, "rows", "the rows are about equally long");
-        return multiply_rows(q, &p);
+        return multiply_rows(q, &own);
     }
     chose(q, "tiles", "the rows are uneven");
-    return multiply_tiles(q, &p, t);
+    return multiply_tiles(q, &own, t);
 }

@@ -6,7 +6,7 @@
 
 static inline int64_t pack_length(plait_type type)
 {
-    return 16 / size_of(type);
+    return max_of(elements_in(16, type), 1);
 }
 
 /* Whether every row consists of whole packs. */

@@ -136,6 +136,9 @@ plait_status analyse_spmm(plait_queue *q, const analysis *request)
     for (int layouts = 0; layouts < 9; layouts++) {
         p.b = sample_layout(a.type, a.cols, c.cols, layouts / 3);
         p.c = sample_layout(a.type, a.rows, c.cols, layouts % 3);
+        /* A pack of one element is aligned at any stride, so it takes an address to spoil that. */
+        if (!q->on_cpu && layouts / 3 == 1)
+            p.b.data = (void *)(uintptr_t)size_of(real_type_of(a.type));
         TRY(q->on_cpu ? reserve_on_cpu(q, &p, !in_place && !g) : rehearse(q, multiply, &p));
     }
     return PLAIT_OK;

@@ -305,6 +305,8 @@ static void multiply(const spmm_job *job, range rows)
                   c->row_stride % LANES == 0 && c->cols % LANES == 0,
     };
     const int64_t height = direct && c->cols <= STRIP && !job->prefetch ? rows.end - rows.begin : TILE_ROWS;
+    if (!direct)
+        memset(tile, 0, TILE_ROWS * s.c_stride * sizeof *tile);
     const idx *offsets = a->offsets;
     for (int64_t middle = (rows.begin + rows.end) / 2, i = middle; i < min_of(middle + MOST_TWINS, rows.end);
          i++)

@@ -1,6 +1,6 @@
 /* ILU(0) and IC(0) in level order, in one launch.
  * Compiled per: type, index.
- * Variants: CHOLESKY = 0 1; FITS = 4 6 8.
+ * Variants: CHOLESKY = 0 1.
  *
  * A warp takes a row, and goes through its entries left of the diagonal in order. For each it meets the row
  * that the entry names, whose values it polls in `published`, a lane for each. */
@@ -210,7 +210,7 @@ ALWAYS_INLINE real eliminate(team t, const matrix *m, const row *r, watch *w)
 }
 
 /* `published` starts as all ones, and so does *first_broken. Launch it warpwise. */
-KERNEL_FITTING(256, FITS)
+KERNEL_FITTING(256, 4)
 void factor_rows(team t, int rows, int base, GLOBAL const int *order, GLOBAL const idx *offsets,
                  GLOBAL const idx *columns, GLOBAL const idx *diagonals, GLOBAL const scalar *from,
                  GLOBAL scalar *values, GLOBAL scalar *published, real scale, FACTOR(tolerance),

@@ -3,7 +3,8 @@
  * is short.
  *
  * Compiled per: type, index. */
-#include "spmm_carries.h"
+#include "dialect.h"
+#include "spmm_shape.h"
 
 /* found[0] gets the longest row. found[1] counts, among every `sampled` rows, those whose middle entry lies
  * next to that of the row before, as in a stencil. Both start as zero. */
@@ -28,8 +29,8 @@ void survey(team t, int64_t rows, int base, GLOBAL const idx *offsets, GLOBAL co
     }
 }
 
-/* `cuts` gets the row and the entry at which each tile starts. `cut_rows` is as add_carried takes it, in any
- * order, and *count starts as zero. */
+/* `cuts` gets the row and the entry at which each tile starts. `cut_rows` gets, in any order, each row that
+ * is cut with its first tile and its last. *count, which starts as zero, counts them. */
 KERNEL(256)
 void cut_tiles(int64_t rows, int base, GLOBAL const idx *offsets, int64_t tiles, int span, int longest_whole,
                GLOBAL idx *cuts, GLOBAL idx *cut_rows, GLOBAL int *count)
@@ -52,9 +53,31 @@ void cut_tiles(int64_t rows, int base, GLOBAL const idx *offsets, int64_t tiles,
     }
 }
 
+/* The tile in which a cut row ends has stored its own part of that row. CARRY_LANES threads for each element
+ * add the parts that the tiles before it carried, in a fixed order. */
 KERNEL(256)
 void add_carries(team t, spmm_shape s, int64_t count, GLOBAL const idx *cut_rows,
                  GLOBAL const scalar *carries, FACTOR(alpha), GLOBAL scalar *c)
 {
-    add_carried(t, &s, global_id(), count, cut_rows, carries, FACTOR_VALUE(alpha), c);
+    const scalar alpha = FACTOR_VALUE(alpha);
+    const int64_t task = global_id();
+    const int64_t element = task / CARRY_LANES, n = min_of(element / s.columns, count - 1);
+    const int64_t column = element - n * s.columns, last = cut_rows[3 * n + 2];
+    const bool live = column < s.columns && !is_zero(alpha);
+    GLOBAL scalar *to = c + cut_rows[3 * n] * s.c_row_stride + column * s.c_col_stride;
+    const scalar own = live ? *to : ZERO;
+    scalar sum = ZERO;
+    for (int64_t tile = cut_rows[3 * n + 1] + task % CARRY_LANES; live && tile < last;
+         tile += 4 * CARRY_LANES) {
+        scalar parts[4];
+        UNROLL
+        for (int u = 0; u < 4; u++)
+            parts[u] = carries[min_of(tile + u * CARRY_LANES, last - 1) * s.columns + column];
+        UNROLL
+        for (int u = 0; u < 4; u++)
+            sum = tile + u * CARRY_LANES < last ? add(sum, parts[u]) : sum;
+    }
+    sum = group_sum(t, sum, CARRY_LANES);
+    if (live && task % CARRY_LANES == 0)
+        *to = add(own, scaled(alpha, sum));
 }

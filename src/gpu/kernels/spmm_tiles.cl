@@ -4,7 +4,7 @@
  *
  * Compiled per: type, index.
  * Variants: FIT = 0 1 2; SLOTS = 1 2 4. */
-#include "spmm_carries.h"
+
 #include "spmm_slices.h"
 
 typedef struct tile {
@@ -141,14 +141,13 @@ ALWAYS_INLINE void stage(const tile *a, GLOBAL const idx *RESTRICT offsets, idx 
     }
 }
 
-/* A tile has at most `capacity` entries and as many rows, a multiple of 8. The last block finishes `finished`
- * cut rows. spmm_cuts.cl makes the lists. */
+/* A tile has at most `capacity` entries and as many rows, a multiple of 8. `carries` has a row of c for each.
+ */
 KERNEL(256)
 void multiply_tiles(team t, spmm_shape s, int capacity, GLOBAL const idx *RESTRICT cuts,
                     GLOBAL const idx *RESTRICT offsets, GLOBAL const idx *RESTRICT columns,
                     GLOBAL const scalar *RESTRICT values, FACTOR(alpha), GLOBAL const scalar *RESTRICT b,
-                    FACTOR(beta), GLOBAL scalar *c, GLOBAL scalar *carries, int finished,
-                    GLOBAL const idx *RESTRICT cut_rows, GLOBAL uint32_t *counter)
+                    FACTOR(beta), GLOBAL scalar *RESTRICT c, GLOBAL scalar *RESTRICT carries)
 {
     const uint32_t block = (uint32_t)block_id(), panels = (uint32_t)s.panels;
     const int64_t number = panels > 1 ? block / panels : block;
@@ -167,9 +166,4 @@ void multiply_tiles(team t, spmm_shape s, int capacity, GLOBAL const idx *RESTRI
     stage(&a, offsets + row, entry + s.base, columns + entry, values + entry);
     block_sync();
     multiply_stretches(&s, &w, &a, a.starts[a.rows] < a.entries ? carries + number * s.columns : 0);
-#if !EMULATED_WARPS
-    if (finished > 0 && is_last_block(t, counter))
-        for (int first = 0; first < finished * s.columns * CARRY_LANES; first += block_size())
-            add_carried(t, &s, first + thread_id(), finished, cut_rows, carries, w.alpha, c);
-#endif
 }
