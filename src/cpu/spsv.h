@@ -30,8 +30,8 @@ typedef struct row_run {
 
 enum {
     MAX_WINDOW = 1 << 16,
-    LOOKAHEAD =
-        64 /* Kernels read up to this far past a row among the columns and sources, which end in zeros. */
+    LOOKAHEAD = 64 /* Kernels read up to this far past a row among the columns, sources and values, which end
+                      in zeros. */
 };
 
 /* The work of a window between two synchronisations: its remaining rows up to time `until`. The other fields

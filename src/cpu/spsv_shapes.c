@@ -3,7 +3,7 @@
 #include "cpu/spsv_planner.h"
 
 enum {
-    MOST_LANES = 8,
+    MOST_LANES = 4,
     SAMPLED_ROWS = 128,
     MIN_SPAN_GAIN = 6 /* Loads of x that a row's spans must save, to repay the sum across a vector. */
 };

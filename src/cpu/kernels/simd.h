@@ -7,12 +7,13 @@
 
 #include "cpu/kernels/scalar.h"
 
-/* A file whose vectors are short and summed across defines NARROW_VEC first, and gets 32 bytes at most. */
+/* A file whose vectors are short and summed across defines NARROW_VEC first, and gets at most 4 scalars and
+ * 32 bytes. */
 #if defined(__AVX512F__) && !defined(NARROW_VEC)
 #include <immintrin.h>
 #define VEC_BYTES 64
 #define VEC_REGISTERS 32
-#elif defined(__AVX2__)
+#elif defined(__AVX2__) && !(defined(NARROW_VEC) && REAL_BITS == 32 && !IS_COMPLEX)
 #include <immintrin.h>
 #define VEC_BYTES 32
 #define VEC_REGISTERS 16
@@ -76,8 +77,6 @@ static inline vec vec_load_first(const scalar *from, int64_t count)
 {
 #if VEC_BYTES == 64
     return INTRINSIC(_mm512_maskz_loadu)((1U << (count * REALS_PER_SCALAR)) - 1, from);
-#elif defined(__AVX512VL__)
-    return INTRINSIC(_mm256_maskz_loadu)(_bzhi_u32(~0U, count * REALS_PER_SCALAR), from);
 #elif VEC_BYTES == 32
     const vec_mask wanted = LANE_NUMBERS < (real_bits)(count * REALS_PER_SCALAR);
     return INTRINSIC(_mm256_maskload)((const real *)from, (__m256i)wanted);

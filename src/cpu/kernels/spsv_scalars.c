@@ -34,27 +34,28 @@ static void store(const plait_view *x, const cells *from, bool conjugate, range 
 
 /* ---- Substitution ---- */
 
-/* `count` scalars. To spare a branch, the other lanes are loaded too, from wherever later entries point, and
- * dropped. */
-ALWAYS_INLINE vec gather(const scalar *from, const int32_t *places, int count)
+ALWAYS_INLINE vec gather(const scalar *from, const int32_t *places)
 {
 #define GATHERED(i) ((const real *)(from + places[(i) / REALS_PER_SCALAR]))[(i) % REALS_PER_SCALAR]
-    const vec v = {EACH_LANE(GATHERED)};
-    if (__builtin_constant_p(count) && count == LANES)
-        return v;
-    return vec_select(LANE_NUMBERS < (real_bits)count * REALS_PER_SCALAR, v, VEC_ZERO);
+    return (vec){EACH_LANE(GATHERED)};
 }
 
-ALWAYS_INLINE vec values_ahead(const cursor *c, reading how, int count)
+ALWAYS_INLINE vec values_ahead(const cursor *c, reading how)
 {
-    return how == LIVE ? gather(c->values, c->sources, count) : vec_load_some(c->values, count);
+    return how == LIVE ? gather(c->values, c->sources) : vec_load(c->values);
 }
 
-/* Lanes past the span's width get terms that are dropped later. */
+/* Where fewer than LANES entries are wanted, whole vectors are loaded all the same, to spare a branch or a
+ * mask, and this drops the other terms, whatever they have become. */
+ALWAYS_INLINE vec first_lanes(vec terms, int64_t count)
+{
+    return vec_select(LANE_NUMBERS < (real_bits)(count * REALS_PER_SCALAR), terms, VEC_ZERO);
+}
+
 ALWAYS_INLINE vec plus_span(cursor *c, reading how, vec sum)
 {
     ask_for_entries(c, how);
-    sum = vec_mul_add(values_ahead(c, how, LANES), vec_load(c->x + c->columns[0]), sum);
+    sum = vec_mul_add(values_ahead(c, how), vec_load(c->x + c->columns[0]), sum);
     pass_entries(c, how, c->span_width, 1);
     return sum;
 }
@@ -62,7 +63,7 @@ ALWAYS_INLINE vec plus_span(cursor *c, reading how, vec sum)
 ALWAYS_INLINE vec plus_singles(cursor *c, reading how, int count, vec sum)
 {
     ask_for_entries(c, how);
-    sum = vec_mul_add(values_ahead(c, how, count), gather(c->x, c->columns, count), sum);
+    sum = vec_mul_add(values_ahead(c, how), gather(c->x, c->columns), sum);
     pass_entries(c, how, count, count);
     return sum;
 }
@@ -104,13 +105,14 @@ ALWAYS_INLINE vec sum_spans(cursor *c, reading how, int spans)
     }
     for (even += odd; spans > 0; spans--)
         even = plus_span(c, how, even);
-    return vec_select(LANE_NUMBERS < (real_bits)c->span_width * REALS_PER_SCALAR, even, VEC_ZERO);
+    return first_lanes(even, c->span_width);
 }
 
 ALWAYS_INLINE void solve_ragged_rows(cursor *c, reading how, const int32_t *end)
 {
     do {
-        const vec sum = plus_singles(c, how, *c->widths++, VEC_ZERO);
+        const int width = *c->widths++;
+        const vec sum = first_lanes(plus_singles(c, how, width, VEC_ZERO), width);
         scalar *cell = c->x + *c->row;
         finish_row(c, how, cell, sub(*cell, vec_sum(sum)));
     } while (c->row < end);
