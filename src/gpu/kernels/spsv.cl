@@ -150,27 +150,15 @@ ALWAYS_INLINE scalar less_skipped_terms(const row_reader *r, const row_state *s,
     return sum;
 }
 
-#if !EMULATED_WARPS
-ALWAYS_INLINE scalar plus_partner(team t, scalar sum, int mask, int lanes)
-{
-    const scalar other = warp_shuffle_xor(t, sum, mask);
-    return add(sum, mask < lanes ? other : ZERO);
-}
-#endif
-
-/* As group_sum. A branch costs as much as a step, so it takes either two steps or all. */
+/* As group_sum, with one branch for each step that it takes and none for the others. */
 ALWAYS_INLINE scalar row_sum(team t, scalar sum, int lanes)
 {
 #if EMULATED_WARPS
     return group_sum(t, sum, lanes);
 #else
-    if (lanes > 4) {
-        UNROLL
-        for (int mask = WARP / 2; mask > 0; mask /= 2)
-            sum = plus_partner(t, sum, mask, mask > 4 ? lanes : WARP);
-    } else if (lanes > 1) {
-        sum = plus_partner(t, plus_partner(t, sum, 2, lanes), 1, WARP);
-    }
+    NO_UNROLL
+    for (int mask = lanes >> 1; mask > 0; mask >>= 1)
+        sum = add(sum, warp_shuffle_xor(t, sum, mask));
     return sum;
 #endif
 }
