@@ -13,6 +13,7 @@ KERNEL_VARIANTS(spsv_rows_kernels, BY_TYPE, BY_INDEX, BY_ISA);
 
 enum {
     ROWS_PER_LOAD = 512, /* With no schedule, cells are loaded this many ahead, and so stay in cache. */
+    LONG_ROW = 10,
     COPY_GRAIN = 1 << 14,
     CALLS_TO_REPAY_COPY = 4
 };
@@ -207,6 +208,17 @@ static operand triangle_in(operand a)
     return a;
 }
 
+/* Whether a schedule with live values is quicker than the stored rows in their own order. Long rows have work
+ * enough to hide their waits, and reading them through a schedule costs a further load for each entry. */
+static bool beats_rows(const solve_problem *p, const schedule *order)
+{
+    if (!order)
+        return false;
+    const bool is_lone_triangle = p->a.matrix->stored.entries <= order->entries + order->rows;
+    return p->x.cols > 1 || (p->a.flags & PLAIT_TRANSPOSED) || !is_lone_triangle ||
+           order->entries < LONG_ROW * order->rows;
+}
+
 static plait_status solve_scheduled(plait_queue *q, const solve_problem *p, sweep *w)
 {
     w->threads = w->s.schedule->threads > 1 ? (int)min_of(w->s.schedule->threads, thread_limit(q)) : 1;
@@ -245,7 +257,7 @@ plait_status cpu_spsv(plait_queue *q, const solve_problem *p)
     }
     const bool in_place = is_in_place(a, &w.s.stored);
     w.s.schedule = find_plan(a.matrix, &schedule_kind, solve_key(a));
-    if (can_schedule(a) && takes(q, "scheduled", w.s.schedule || !in_place)) {
+    if (can_schedule(a) && takes(q, "scheduled", !in_place || beats_rows(p, w.s.schedule))) {
         if (!w.s.schedule)
             TRY(obtain_plan(q, a.matrix, &schedule_kind, solve_key(a), &a, &w.s.schedule));
         if (!w.s.schedule->wide_positions) {
