@@ -138,6 +138,16 @@ ALWAYS_INLINE void start_row(const row_reader *r, idx end, row_state *s)
     load_batch(r, last, &s->last, &s->pivot);
 }
 
+ALWAYS_INLINE scalar less_near_terms(scalar sum, const scalar *value, const int *cell,
+                                     LOCAL const scalar *near)
+{
+    scalar x[HELD_ENTRIES];
+    UNROLL
+    for (int u = 0; u < HELD_ENTRIES; u++)
+        x[u] = near[cell[u]];
+    return less_terms(sum, value, x);
+}
+
 ALWAYS_INLINE scalar less_skipped_terms(const row_reader *r, const row_state *s, LOCAL const scalar *near)
 {
     scalar sum = s->sum;
@@ -170,13 +180,13 @@ typedef struct ending {
     int level, first_level, last_level;
 } ending;
 
-/* The result goes to other blocks, and to this one. */
-ALWAYS_INLINE void end_row(team t, const row_reader *r, const ending *e, bool is_due, scalar sum,
-                           LOCAL scalar *own_cell, GLOBAL scalar *published)
+/* The result goes to other blocks, and to this one. `is_usual` is a constant, which promises a reciprocal. */
+ALWAYS_INLINE void end_row(team t, const row_reader *r, const ending *e, bool is_due, bool is_usual,
+                           scalar sum, LOCAL scalar *own_cell, GLOBAL scalar *published)
 {
     sum = row_sum(t, sum, r->lanes);
     scalar result = e->divides ? mul(sum, e->factor) : sum;
-    if (__builtin_expect(!e->has_reciprocal, 0))
+    if (!is_usual && !e->has_reciprocal)
         result = divide(sum, e->factor);
     if (is_due && e->keeps) {
         store_fresh(published, make_scalar(unreserved(real_part(result)), unreserved(imag_part(result))));
@@ -184,14 +194,17 @@ ALWAYS_INLINE void end_row(team t, const row_reader *r, const ending *e, bool is
     }
 }
 
-/* Takes the block through its levels. Rows of the first have no near terms. */
+/* Takes the block through its levels. Rows of the first have no near terms. Where warps are emulated, all
+ * must reach each sum, due or not. */
 ALWAYS_INLINE void take_turns(team t, const row_reader *r, row_state *s, const ending *e, LOCAL scalar *near)
 {
     LOCAL scalar *own_cell = near + near_cell(r, r->slot);
     GLOBAL scalar *published = far_cell(r, r->slot);
+    const bool is_usual = !EMULATED_WARPS && warp_all(t, e->has_reciprocal && s->skipped_end == 0);
+    const int usual_turn = is_usual ? e->level : -1, unusual_turn = is_usual ? -1 : e->level;
     s->sum = less_far_terms(r, &s->last, s->sum, 0);
-    if (e->level == e->first_level || EMULATED_WARPS)
-        end_row(t, r, e, e->level == e->first_level, s->sum, own_cell, published);
+    if (!EMULATED_WARPS && usual_turn == e->first_level)
+        end_row(t, r, e, true, true, s->sum, own_cell, published);
 
     scalar value[HELD_ENTRIES];
     int cell[HELD_ENTRIES];
@@ -201,20 +214,18 @@ ALWAYS_INLINE void take_turns(team t, const row_reader *r, row_state *s, const e
         value[u] = cell[u] ? s->last.value[u] : ZERO;
     }
     NO_UNROLL
-    for (int turn = e->first_level + 1; turn <= e->last_level; turn++) {
-        block_sync();
-        const bool is_due = turn == e->level;
-        if (is_due || EMULATED_WARPS) {
-            scalar x[HELD_ENTRIES], sum = s->sum;
-            UNROLL
-            for (int u = 0; u < HELD_ENTRIES; u++)
-                x[u] = near[is_due ? cell[u] : 0];
-            if (__builtin_expect(is_due && s->skipped_end != 0, 0))
-                sum = less_skipped_terms(r, s, near);
-            end_row(t, r, e, is_due, less_terms(sum, value, x), own_cell, published);
+    for (int turn = e->first_level;;) {
+        if (EMULATED_WARPS || turn == unusual_turn) {
+            const bool is_due = turn == e->level;
+            const scalar sum =
+                is_due ? less_near_terms(less_skipped_terms(r, s, near), value, cell, near) : ZERO;
+            end_row(t, r, e, is_due, false, sum, own_cell, published);
         }
-        if (EMULATED_WARPS)
-            block_sync();
+        if (++turn > e->last_level)
+            break;
+        block_sync();
+        if (!EMULATED_WARPS && turn == usual_turn)
+            end_row(t, r, e, true, true, less_near_terms(s->sum, value, cell, near), own_cell, published);
     }
 }
 
