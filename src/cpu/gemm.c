@@ -189,8 +189,7 @@ static plait_status start_job(plait_queue *q, const gemm_problem *p, int threads
                       .cols = {0, p->c.cols},
                       .depth = {0, p->a.cols}};
     const int64_t panel_bytes = kernels->tile_rows * job->block_depth * size;
-    job->row_blocks =
-        tiles <= 1 ? 1 : divide_up(tiles, min_of(max_of(block_bytes() / panel_bytes, 1), MOST_TILES));
+    job->row_blocks = divide_up(tiles, min_of(max_of(block_bytes() / max_of(panel_bytes, 1), 1), MOST_TILES));
     if (threads > 1 && share_c) {
         const int64_t even = round_up(job->row_blocks, is_triangle(&p->c) ? 2 * threads : threads);
         /* A shallow product is bound by c, whose whole columns threads should not share. */
@@ -285,7 +284,7 @@ static void scale_triangle(const plait_queue *q, const gemm_problem *p)
 static bool streams_in_place(const plait_view *b)
 {
     const int64_t size = size_of(b->type), pitch = llabs(b->row_stride) * size;
-    const int64_t span = min_of(b->rows, DEPTH_BYTES / size) * pitch;
+    const int64_t span = min_of(b->rows * size, DEPTH_BYTES) * llabs(b->row_stride);
     return pitch == size || b->rows <= FEW_STREAMS || span <= (pitch % 1024 == 0 ? 2 : 10) * SMALL_BYTES;
 }
 

@@ -27,7 +27,8 @@ plait_status redirect_gemm(plait_queue *q, const gemm_problem *p, int64_t count,
 plait_status combine_gemm(plait_queue *q, const gemm_problem *p, const void *partials, int64_t count)
 {
     const int64_t size = p->c.rows * p->c.cols;
-    const int sharers = power_reaching(min_of(count / 4, resident_blocks(q, THREADS) * THREADS / size), 64);
+    const int sharers =
+        power_reaching(min_of(count / 4, resident_blocks(q, THREADS) * THREADS / max_of(size, 1)), 64);
     const dense_layout c = layout_of(&p->c);
     return gpu_launch(q, GPU_KERNEL("gemm_staging", "combine", p->c.type, false),
                       THREADS_FOR(size * sharers, THREADS), p->c.rows, p->c.cols, p->alpha, partials, count,

@@ -5,14 +5,16 @@
 enum {
     THREADS = 256,
     LEAST_TERMS = 8, /* For a thread, so that its loads overlap. */
-    LINE_BYTES = 128
+    LINE_BYTES = 128,
+    VENDOR_SIDE = 1024,
+    VENDOR_ELEMENTS = 1 << 23
 };
 
 /* Threads share a row until the device is full, and then blocks do. */
 static plait_status own_gemv(plait_queue *q, const gemm_problem *p)
 {
     const int64_t rows = p->a.rows, cols = p->a.cols, resident = resident_blocks(q, THREADS);
-    const int line = LINE_BYTES / (int)size_of(p->a.type);
+    const int line = (int)divide_up(LINE_BYTES, size_of(p->a.type));
     const bool by_rows = cols > 1 && (rows == 1 || llabs(p->a.col_stride) < llabs(p->a.row_stride));
     const int64_t filling = min_of(resident * THREADS / 2 / rows, cols / LEAST_TERMS);
     const int sharers = by_rows
@@ -20,7 +22,7 @@ static plait_status own_gemv(plait_queue *q, const gemm_problem *p)
                             : power_reaching(filling, THREADS / power_reaching(rows, line));
     const int64_t groups = divide_up(rows, THREADS / sharers);
     const int64_t slice_cols =
-        round_up(divide_up(cols, max_of(resident / 2 / groups, 1)), 4 * LEAST_TERMS * sharers);
+        round_up(divide_up(cols, max_of(resident / groups, 1)), 4 * LEAST_TERMS * sharers);
     const int64_t slices = divide_up(cols, slice_cols);
     gemm_problem part = *p;
     if (slices > 1)
@@ -36,7 +38,9 @@ static plait_status own_gemv(plait_queue *q, const gemm_problem *p)
 
 plait_status gpu_gemv(plait_queue *q, const gemm_problem *p)
 {
-    const bool large = min_of(p->a.rows, p->a.cols) >= 768;
+    /* Plait's kernel is ahead on small and on tall matrices. */
+    const bool large = min_of(p->a.rows, p->a.cols) >= VENDOR_SIDE ||
+                       (p->a.rows < p->a.cols && p->a.rows * p->a.cols >= VENDOR_ELEMENTS);
     blas_call call;
     if ((large || q->preferred) && gemv_as_blas(p, &call) && suits_gpu_blas(&call) && has_gpu_blas(q) &&
         takes(q, "vendor_gemv", large))

@@ -94,7 +94,7 @@ EXPORT void BLAS(scal)(size n, const scalar *alpha, scalar *x, size incx)
 static scalar dot(plait_queue *q, bool conjugate, size n, const scalar *x, size incx, const scalar *y,
                   size incy)
 {
-    scalar result;
+    scalar result = 0;
     shim_end((conjugate ? plait_dot : plait_dotu)(q, vector(x, *n, *incx), vector(y, *n, *incy),
                                                   PLAIT_HOST(&result)));
     return result;
@@ -126,7 +126,7 @@ EXPORT scalar BLAS(dot)(size n, const scalar *x, size incx, const scalar *y, siz
 EXPORT real NAMED(REAL_RESULT, nrm2)(size n, const scalar *x, size incx)
 {
     plait_queue *q = shim_begin(__func__);
-    real result;
+    real result = 0;
     shim_end(plait_nrm2(q, vector(x, *n, *incx), PLAIT_HOST(&result)));
     return result;
 }
@@ -134,7 +134,7 @@ EXPORT real NAMED(REAL_RESULT, nrm2)(size n, const scalar *x, size incx)
 EXPORT real NAMED(REAL_RESULT, asum)(size n, const scalar *x, size incx)
 {
     plait_queue *q = shim_begin(__func__);
-    real result;
+    real result = 0;
     shim_end(plait_asum(q, vector(x, *n, *incx), PLAIT_HOST(&result)));
     return result;
 }
@@ -142,7 +142,7 @@ EXPORT real NAMED(REAL_RESULT, asum)(size n, const scalar *x, size incx)
 EXPORT int NAMED(JOIN(i, LETTER), amax)(size n, const scalar *x, size incx)
 {
     plait_queue *q = shim_begin(__func__);
-    int result;
+    int result = 0;
     shim_end(plait_iamax(q, vector(x, *n, *incx), PLAIT_HOST(&result)));
     return result + 1;
 }

@@ -16,7 +16,7 @@
 
 /* Tensor cores take the terms in just this arrangement, and add up the quarters themselves. */
 #define TENSOR_CORES (CUDA_ARCH >= 900 && REAL_BITS == 64 && COLS >= 8)
-#define BLOCKS_FITTING (TENSOR_CORES ? 2 : 1)
+#define BLOCKS_FITTING (TENSOR_CORES || (REAL_BITS == 32 && COLS <= 16 - 8 * IS_COMPLEX) ? 2 : 1)
 
 enum {
     SQUAD = 32,
@@ -242,14 +242,23 @@ void apply_panel(team t, int n, int64_t cols, FACTOR(alpha), GLOBAL const scalar
                 share_sums(partials, sums, &s);
             share_sides(rows, held, moves, alpha, al.conjugated);
             fetch_sides(held, sides + SIZE * bl.down, bl, moves, used - first - SIZE, count);
-            if (follows)
+            if (follows && (MULTIPLY || id >= SQUAD))
                 fetch_terms(terms, a, al, s, first, n);
             block_sync();
             gather_sums(results, rows, partials, triangles + first * SIZE);
             block_sync();
 #if !MULTIPLY
-            if (id < COLS)
-                solve_column(rows + id, triangles + first * SIZE, inverses + first, divides);
+            /* The first squad solves, and gets its terms only afterwards, which leaves it registers to read
+             * ahead. */
+            if (id < SQUAD) {
+                if (id < COLS)
+                    solve_column(rows + id, triangles + first * SIZE, inverses + first, divides);
+                UNROLL
+                for (int j = 0; j < TERMS * SLABS; j++)
+                    terms[j] = ZERO;
+                if (follows)
+                    fetch_terms(terms, a, al, s, first, n);
+            }
             block_sync();
 #endif
             store_sides(sides, bl, results, moves, al.conjugated, n - first, count);
