@@ -33,11 +33,10 @@ static plait_status panel_leaf(plait_queue *q, const trsm_problem *p)
 {
     const dense_layout a = layout_of(&p->a), b = layout_of(&p->b);
     const int64_t units = gpu_facts_of(q)->units;
-    const int step = PANEL_STEP(p->b.type == PLAIT_COMPLEX_DOUBLE), threads = (int)round_up(p->a.rows, 64);
+    const int step = PANEL_STEP(p->b.type == PLAIT_COMPLEX_DOUBLE);
     const int cols = p->b.cols <= 4 * units ? 4 : p->b.cols <= 8 * units ? 8 : step;
-    gpu_grid grid =
-        BLOCKS_UP_TO(min_of(divide_up(p->b.cols, cols), 4 * resident_blocks(q, threads)), threads);
-    grid.shared_bytes = threads * (step + 1) * (int)size_of(p->b.type);
+    gpu_grid grid = BLOCKS_UP_TO(min_of(divide_up(p->b.cols, cols), resident_blocks(q, THREADS)), THREADS);
+    grid.shared_bytes = (int)(round_up(p->a.rows, step) * (step + 1) * size_of(p->b.type));
     return gpu_launch(q, GPU_KERNEL("trsm_panel", "apply_panel", p->b.type, false, p->multiply, cols), grid,
                       p->a.rows, p->b.cols, p->alpha, p->a.data, BY_VALUE(a), p->b.data, BY_VALUE(b));
 }

@@ -1,5 +1,5 @@
-/* A lower triangle of SIZE rows in shared memory, applied to one column in a thread's registers. It is packed
- * by columns, and a smaller one is continued by the identity. */
+/* Substitution with a lower triangle of SIZE rows in shared memory. It is packed by columns, and a smaller
+ * one is continued by rows that nothing depends on. */
 #ifndef TRSM_H
 #define TRSM_H
 
@@ -11,40 +11,31 @@ ALWAYS_INLINE scalar inverse_or_zero(scalar d)
     return has_safe_reciprocal(d) ? divide(ONE, d) : ZERO;
 }
 
-/* For the rare diagonal that cannot be inverted. It indexes a copy, so that x can stay in registers. */
-ALWAYS_INLINE void substitute_by_dividing(scalar *x, LOCAL const scalar *triangle)
+/* Later lanes of a group take away their part of lane k's solution x. */
+ALWAYS_INLINE scalar eliminate(team t, scalar v, scalar x, LOCAL const scalar *row, int k)
 {
-    scalar y[SIZE];
-    UNROLL
-    for (int i = 0; i < SIZE; i++)
-        y[i] = x[i];
-    NO_UNROLL
-    for (int j = 0; j < SIZE; j++) {
-        y[j] = divide(y[j], triangle[j * SIZE + j]);
-        NO_UNROLL
-        for (int i = j + 1; i < SIZE; i++)
-            y[i] = fused(triangle[j * SIZE + i], negated(y[j]), y[i]);
-    }
-    UNROLL
-    for (int i = 0; i < SIZE; i++)
-        x[i] = y[i];
+    const scalar less = fused(row[k * SIZE], negated(group_shuffle(t, x, k, SIZE)), v);
+    return lane_id() % SIZE > k ? less : v;
 }
 
-/* x = inverse(triangle) x. `inverses` are those of its diagonal, and are used unless `divides`. */
-ALWAYS_INLINE void substitute(scalar *x, LOCAL const scalar *triangle, LOCAL const scalar *inverses,
-                              bool divides)
+/* In each group of SIZE lanes, lane i brings row i of a right side, and gets its solution. `row` is its row
+ * of the triangle. `inverse` is that of its diagonal, and is used unless the whole warp `divides`. */
+ALWAYS_INLINE scalar substitute_lanes(team t, scalar v, LOCAL const scalar *row, scalar inverse, bool divides)
 {
-    if (divides) {
-        substitute_by_dividing(x, triangle);
-        return;
-    }
-    UNROLL
-    for (int j = 0; j < SIZE; j++) {
-        x[j] = mul(inverses[j], x[j]);
+    if (!EMULATED_WARPS && !divides) {
         UNROLL
-        for (int i = j + 1; i < SIZE; i++)
-            x[i] = fused(triangle[j * SIZE + i], negated(x[j]), x[i]);
+        for (int k = 0; k < SIZE - 1; k++)
+            v = eliminate(t, v, mul(inverse, v), row, k);
+        return mul(inverse, v);
     }
+    scalar x = ZERO;
+    NO_UNROLL
+    for (int k = 0; k < SIZE; k++) {
+        x = divides ? divide(v, row[lane_id() % SIZE * SIZE]) : mul(inverse, v);
+        v = eliminate(t, v, x, row, k);
+        warp_sync(t);
+    }
+    return x;
 }
 
 #endif

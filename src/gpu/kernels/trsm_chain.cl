@@ -35,31 +35,6 @@ ALWAYS_INLINE scalar row_times(const scalar *row, LOCAL const scalar *x)
     return add(add(sums[0], sums[1]), add(sums[2], sums[3]));
 }
 
-/* Later lanes take away their part of lane k's solution x. */
-ALWAYS_INLINE scalar eliminate(team t, scalar v, scalar x, LOCAL const scalar *row, int k)
-{
-    const scalar less = fused(row[k * SIZE], negated(warp_shuffle(t, x, k)), v);
-    return lane_id() > k ? less : v;
-}
-
-/* Lane i holds row i's right side, and gets its solution. `row` is its row of the triangle, SIZE apart. */
-ALWAYS_INLINE scalar substitute_lanes(team t, bool divides, scalar v, LOCAL const scalar *row,
-                                      scalar diagonal, scalar inverse)
-{
-    if (!EMULATED_WARPS && !divides) {
-        UNROLL
-        for (int k = 0; k < SIZE - 1; k++)
-            v = eliminate(t, v, mul(inverse, v), row, k);
-        return mul(inverse, v);
-    }
-    NO_UNROLL
-    for (int k = 0; k < SIZE - 1; k++) {
-        v = eliminate(t, v, divide(v, diagonal), row, k);
-        warp_sync(t);
-    }
-    return divide(v, diagonal);
-}
-
 /* The two tiles that end on the diagonal, packed by columns. What lies outside the triangle is one. */
 ALWAYS_INLINE void stash_tiles(LOCAL scalar *tiles, GLOBAL const scalar *a, dense_layout l, int64_t first,
                                int64_t n)
@@ -103,7 +78,7 @@ void solve_chain(team t, int64_t n, int cols, FACTOR(alpha), GLOBAL const scalar
         partials[thread_id()] = sum;
         block_sync();
         if (OWN_WARP == 0) {
-            const scalar diagonal = tiles[(SIZE + lane) * SIZE + lane], inverse = inverse_or_zero(diagonal);
+            const scalar inverse = inverse_or_zero(tiles[(SIZE + lane) * SIZE + lane]);
             const bool divides = warp_any(t, is_zero(inverse));
             for (int other = 0; other < warp_count(); other++)
                 v = sub(v, partials[other * WARP + lane]);
@@ -112,7 +87,7 @@ void solve_chain(team t, int64_t n, int cols, FACTOR(alpha), GLOBAL const scalar
                 row[k] = tiles[k * SIZE + lane];
             await_link(t, room, solution + first - SIZE, first > 0 && used > 0, &w);
             v = sub(v, row_times(row, room));
-            v = substitute_lanes(t, divides, v, tiles + SIZE * SIZE + lane, diagonal, inverse);
+            v = substitute_lanes(t, v, tiles + SIZE * SIZE + lane, inverse, divides);
             if (lane_id() < SIZE && i < n) {
                 store_fresh(solution + i, make_scalar(unreserved(real_part(v)), unreserved(imag_part(v))));
                 *place = conj_if(al.conjugated, v);

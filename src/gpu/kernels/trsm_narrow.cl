@@ -9,6 +9,42 @@
 
 enum { THREADS = 64, PITCH = SIZE + 1 };
 
+/* For the rare diagonal that cannot be inverted. It indexes a copy, so that x can stay in registers. */
+ALWAYS_INLINE void substitute_by_dividing(scalar *x, LOCAL const scalar *triangle)
+{
+    scalar y[SIZE];
+    UNROLL
+    for (int i = 0; i < SIZE; i++)
+        y[i] = x[i];
+    NO_UNROLL
+    for (int j = 0; j < SIZE; j++) {
+        y[j] = divide(y[j], triangle[j * SIZE + j]);
+        NO_UNROLL
+        for (int i = j + 1; i < SIZE; i++)
+            y[i] = fused(triangle[j * SIZE + i], negated(y[j]), y[i]);
+    }
+    UNROLL
+    for (int i = 0; i < SIZE; i++)
+        x[i] = y[i];
+}
+
+/* x = inverse(triangle) x. `inverses` are those of its diagonal, and are used unless `divides`. */
+ALWAYS_INLINE void substitute(scalar *x, LOCAL const scalar *triangle, LOCAL const scalar *inverses,
+                              bool divides)
+{
+    if (divides) {
+        substitute_by_dividing(x, triangle);
+        return;
+    }
+    UNROLL
+    for (int j = 0; j < SIZE; j++) {
+        x[j] = mul(inverses[j], x[j]);
+        UNROLL
+        for (int i = j + 1; i < SIZE; i++)
+            x[i] = fused(triangle[j * SIZE + i], negated(x[j]), x[i]);
+    }
+}
+
 ALWAYS_INLINE void multiply_column(scalar *x, LOCAL const scalar *triangle)
 {
     UNROLL

@@ -1,4 +1,4 @@
-/* b = alpha inverse(a) b, or alpha a b, for a lower triangle with no more rows than a block has threads. A
+/* b = alpha inverse(a) b, or alpha a b, for a lower triangle of at most 256 rows. A
  * block owns COLS right sides, and goes down them SIZE rows a step: it finishes those rows in shared memory,
  * and then all rows below add what they take from them.
  *
@@ -16,7 +16,7 @@
 
 /* Tensor cores take the terms in just this arrangement, and add up the quarters themselves. */
 #define TENSOR_CORES (CUDA_ARCH >= 900 && REAL_BITS == 64 && COLS >= 8)
-#define BLOCKS_FITTING (TENSOR_CORES || (REAL_BITS == 32 && COLS <= 16 - 8 * IS_COMPLEX) ? 2 : 1)
+#define BLOCKS_FITTING (TENSOR_CORES || REAL_BITS * COLS * (1 + IS_COMPLEX) <= 512 ? 2 : 1)
 
 enum {
     SQUAD = 32,
@@ -25,17 +25,15 @@ enum {
     SLABS = SQUAD / SLAB,               /* Its rows, */
     STEP_SLABS = SIZE / SLAB,           /* and those of them that one step finishes. */
     TERMS = SIZE / SHARERS,             /* A thread's columns of a in a step. */
-    MOVES = divide_up(SIZE * COLS, 64), /* Elements of b that it moves, in the smallest block. */
     PARTS = TENSOR_CORES ? 1 : SHARERS, /* Partial sums of an element. */
     SUMS = COLS * PARTS / SHARERS,      /* A thread's, for each of its rows. */
-    PITCH = COLS + (TENSOR_CORES ? 32 : 16) / sizeof(scalar),
+    PITCH = COLS + 16 / sizeof(scalar),
     ROWS_SIZE = SIZE * PITCH
 };
 
-/* Where a thread stands: its first unfinished row, that row's place in a slab, and its place among the row's
- * sharers. */
+/* Where a thread stands: its rows' place in a slab, and its own among their sharers. */
 typedef struct seat {
-    int row, lane, rank;
+    int lane, rank;
 } seat;
 
 /* PoCL miscompiles the loop of steps unless barriers part it from the branches around it. */
@@ -60,107 +58,51 @@ ALWAYS_INLINE void stash_triangles(LOCAL scalar *triangles, GLOBAL const scalar 
         triangles[(first + k) * SIZE + within] = row[k];
 }
 
-/* A thread moves elements (i + n i_step, j + n j_step) of each step's rows of b. Neighbours take neighbours
- * in memory. */
-typedef struct load {
-    int i, j, i_step, j_step;
-} load;
-
-ALWAYS_INLINE load load_of(dense_layout l)
-{
-    const bool by_rows = l.across == 1;
-    load e;
-    e.i = by_rows ? thread_id() / COLS : thread_id() % SIZE;
-    e.j = by_rows ? thread_id() % COLS : thread_id() / SIZE;
-    e.i_step = by_rows ? block_size() / COLS : 0;
-    e.j_step = by_rows ? 0 : block_size() / SIZE;
-    return e;
-}
-
-/* b points at the step's first row, of which `rows` remain. */
-ALWAYS_INLINE void fetch_sides(scalar *held, GLOBAL const scalar *b, dense_layout l, load e, int rows,
-                               int cols)
-{
-    UNROLL
-    for (int n = 0; n < MOVES; n++)
-        held[n] = ZERO;
-    UNROLL
-    for (int n = 0; n < MOVES; n++, e.i += e.i_step, e.j += e.j_step) {
-        if (e.i >= min_of(rows, SIZE) || e.j >= cols)
-            break;
-        held[n] = b[e.i * l.down + e.j * l.across];
-    }
-}
-
-ALWAYS_INLINE void share_sides(LOCAL scalar *to, const scalar *held, load e, scalar alpha, bool conjugate)
-{
-    UNROLL
-    for (int n = 0; n < MOVES; n++, e.i += e.i_step, e.j += e.j_step)
-        if (e.i < SIZE && e.j < COLS)
-            to[e.i * PITCH + e.j] = conj_if(conjugate, scaled(alpha, held[n]));
-}
-
-ALWAYS_INLINE void store_sides(GLOBAL scalar *b, dense_layout l, LOCAL const scalar *from, load e,
-                               bool conjugate, int rows, int cols)
-{
-    NO_UNROLL
-    for (; e.i < min_of(rows, SIZE) && e.j < cols; e.i += e.i_step, e.j += e.j_step)
-        b[e.i * l.down + e.j * l.across] = conj_if(conjugate, from[e.i * PITCH + e.j]);
-}
-
 /* Hands over the sums of the thread's first rows. Its later rows move up, so that no register is indexed. */
-ALWAYS_INLINE void share_sums(LOCAL scalar *partials, scalar *sums, seat *s)
+ALWAYS_INLINE void share_sums(LOCAL scalar *partials, scalar *sums, seat s)
 {
-    LOCAL scalar *own = partials + s->lane * PARTS * PITCH + s->rank * (TENSOR_CORES ? 2 : PITCH);
+    LOCAL scalar *own = partials + s.lane * PARTS * PITCH + s.rank * (TENSOR_CORES ? 2 : PITCH);
     UNROLL
     for (int n = 0; n < STEP_SLABS * SUMS; n++)
         own[n / SUMS * SLAB * PARTS * PITCH + (TENSOR_CORES ? n % SUMS / 2 * 8 + n % 2 : n % SUMS)] = sums[n];
     UNROLL
     for (int n = STEP_SLABS * SUMS; n < SLABS * SUMS; n++)
         sums[n - STEP_SLABS * SUMS] = sums[n];
-    s->row += SIZE;
 }
 
-/* A product's rows are complete after this. A solve's have only the step's own triangle to go. */
-ALWAYS_INLINE void gather_sums(LOCAL scalar *results, LOCAL const scalar *rows, LOCAL const scalar *partials,
-                               LOCAL const scalar *triangle)
+/* Finishes a step's rows, with a lane for each element. Warps with none stay away, unless they are emulated.
+ */
+ALWAYS_INLINE void finish_rows(team t, LOCAL scalar *results, LOCAL const scalar *rows,
+                               LOCAL const scalar *partials, LOCAL const scalar *triangle,
+                               LOCAL const scalar *inverses, bool divides)
 {
-    NO_UNROLL
-    for (int at = thread_id(); at < SIZE * COLS; at += block_size()) {
-        const int i = at / COLS, j = at % COLS;
-        LOCAL const scalar *p = partials + i * PARTS * PITCH + j;
-        scalar sum = TENSOR_CORES ? p[0] : add(add(p[0], p[PITCH]), add(p[2 * PITCH], p[3 * PITCH]));
-        UNROLL
-        for (int k = 0; k < SIZE; k++)
-            if (MULTIPLY && k <= i)
-                sum = fused(triangle[k * SIZE + i], rows[k * PITCH + j], sum);
-        results[i * PITCH + j] = MULTIPLY ? sum : sub(rows[i * PITCH + j], sum);
-    }
-}
-
-ALWAYS_INLINE void solve_column(LOCAL scalar *x, LOCAL const scalar *triangle, LOCAL const scalar *inverses,
-                                bool divides)
-{
-    scalar column[SIZE];
+    const bool live = thread_id() < SIZE * COLS;
+    const int i = thread_id() % SIZE, j = live ? thread_id() / SIZE : 0;
+    if (!EMULATED_WARPS && thread_id() - lane_id() >= SIZE * COLS)
+        return;
+    LOCAL const scalar *p = partials + i * PARTS * PITCH + j;
+    scalar x = TENSOR_CORES ? p[0] : add(add(p[0], p[PITCH]), add(p[2 * PITCH], p[3 * PITCH]));
+#if MULTIPLY
     UNROLL
     for (int k = 0; k < SIZE; k++)
-        column[k] = x[k * PITCH];
-    substitute(column, triangle, inverses, divides);
-    UNROLL
-    for (int k = 0; k < SIZE; k++)
-        x[k * PITCH] = column[k];
+        if (k <= i)
+            x = fused(triangle[k * SIZE + i], rows[k * PITCH + j], x);
+#else
+    x = substitute_lanes(t, live ? sub(rows[i * PITCH + j], x) : ZERO, triangle + i, inverses[i], divides);
+#endif
+    if (live)
+        results[i * PITCH + j] = x;
 }
 
-/* Rows past the end repeat the last. Their sums are never used. */
-ALWAYS_INLINE void fetch_terms(scalar *terms, GLOBAL const scalar *a, dense_layout l, seat s, int first,
-                               int n)
+/* `a` points at the thread's first term, and the matrix has `left` rows from there on. */
+ALWAYS_INLINE void fetch_terms(scalar *terms, GLOBAL const scalar *a, dense_layout l, int left)
 {
-    GLOBAL const scalar *column = a + (first + s.rank) * l.across;
     UNROLL
-    for (int m = 0; m < TERMS; m++, column += SHARERS * l.across) {
+    for (int r = 0; r < SLABS; r++, a += SLAB * l.down) {
+        GLOBAL const scalar *term = a;
         UNROLL
-        for (int r = 0; r < SLABS; r++)
-            terms[m * SLABS + r] = column[min_of(s.row + r * SLAB, n - 1) * l.down];
+        for (int m = 0; m < TERMS; m++, term += SHARERS * l.across)
+            terms[m * SLABS + r] = r * SLAB < left ? *term : ZERO;
     }
 }
 
@@ -210,60 +152,56 @@ ALWAYS_INLINE void add_terms(scalar *sums, const scalar *terms, LOCAL const scal
 }
 #endif
 
-/* It needs SIZE + 1 scalars of dynamic shared memory for each thread. */
+/* It needs SIZE + 1 scalars of dynamic shared memory for each row, in whole steps. */
 KERNEL_FITTING(256, BLOCKS_FITTING)
 void apply_panel(team t, int n, int64_t cols, FACTOR(alpha), GLOBAL const scalar *a, dense_layout al,
                  GLOBAL scalar *b, dense_layout bl)
 {
     /* Steps take turns with two sets of rows, which saves a barrier. A product's results go in a third. */
     SHARED __attribute__((aligned(16))) scalar sets[(2 + MULTIPLY) * ROWS_SIZE], partials[PARTS * ROWS_SIZE];
-    LOCAL scalar *triangles = (LOCAL scalar *)dynamic_shared(t), *inverses = triangles + block_size() * SIZE;
     const scalar alpha = FACTOR_VALUE(alpha);
-    const int id = thread_id(), used = is_zero(alpha) ? 0 : n;
-    const load moves = load_of(bl);
-    stash_triangles(triangles, a, al, used);
-    inverses[id] = MULTIPLY ? ONE : inverse_or_zero(triangles[id * SIZE + id % SIZE]);
-    const bool divides = block_any(t, is_zero(inverses[id]));
+    const int id = thread_id(), used = is_zero(alpha) ? 0 : n, height = divide_up(n, SIZE) * SIZE;
+    LOCAL scalar *triangles = (LOCAL scalar *)dynamic_shared(t), *inverses = triangles + height * SIZE;
+    const seat s = {id % SQUAD / SHARERS, id % SHARERS};
+    /* The element of each step that this thread moves. Neighbours take neighbours in memory. */
+    const int i = bl.across == 1 ? id / COLS : id % SIZE, j = bl.across == 1 ? id % COLS : id / SIZE;
+    const bool moves = id < SIZE * COLS;
+    if (id < height) {
+        stash_triangles(triangles, a, al, used);
+        inverses[id] = MULTIPLY ? ONE : inverse_or_zero(triangles[id * SIZE + id % SIZE]);
+    }
+    const bool divides = block_any(t, id < height && is_zero(inverses[id]));
     FOR_EACH_BLOCK(block, divide_up(cols, COLS)) {
-        GLOBAL scalar *sides = b + block * COLS * bl.across;
-        const int count = (int)min_of(cols - block * COLS, COLS);
-        seat s = {id / SQUAD * SQUAD + id % SQUAD / SHARERS, id % SQUAD / SHARERS, id % SHARERS};
-        scalar sums[SLABS * SUMS], terms[TERMS * SLABS], held[MOVES];
+        const int skipped = moves && block * COLS + j < cols ? i : n; /* Rows above the thread's element. */
+        int row = id / SQUAD * SQUAD + s.lane; /* The thread's first that is unfinished. */
+        GLOBAL const scalar *term = a + row * al.down + s.rank * al.across;
+        GLOBAL scalar *place = b + i * bl.down + (block * COLS + j) * bl.across;
+        scalar sums[SLABS * SUMS], terms[TERMS * SLABS], held = skipped < used ? *place : ZERO;
         UNROLL
-        for (int j = 0; j < SLABS * SUMS; j++)
-            sums[j] = ZERO;
-        fetch_sides(held, sides, bl, moves, used, count);
+        for (int k = 0; k < SLABS * SUMS; k++)
+            sums[k] = ZERO;
         sync_if_emulated();
-        for (int first = 0; first < n; first += SIZE, sides += SIZE * bl.down) {
-            LOCAL scalar *rows = sets + first / SIZE % 2 * ROWS_SIZE,
-                         *results = MULTIPLY ? sets + 2 * ROWS_SIZE : rows;
-            const bool follows = first + SIZE < used && id / SQUAD >= (first + SIZE) / SQUAD;
-            if (id / SQUAD == first / SQUAD)
-                share_sums(partials, sums, &s);
-            share_sides(rows, held, moves, alpha, al.conjugated);
-            fetch_sides(held, sides + SIZE * bl.down, bl, moves, used - first - SIZE, count);
-            if (follows && (MULTIPLY || id >= SQUAD))
-                fetch_terms(terms, a, al, s, first, n);
-            block_sync();
-            gather_sums(results, rows, partials, triangles + first * SIZE);
-            block_sync();
-#if !MULTIPLY
-            /* The first squad solves, and gets its terms only afterwards, which leaves it registers to read
-             * ahead. */
-            if (id < SQUAD) {
-                if (id < COLS)
-                    solve_column(rows + id, triangles + first * SIZE, inverses + first, divides);
-                UNROLL
-                for (int j = 0; j < TERMS * SLABS; j++)
-                    terms[j] = ZERO;
-                if (follows)
-                    fetch_terms(terms, a, al, s, first, n);
+        for (int first = 0; first < n; first += SIZE, term += SIZE * al.across, place += SIZE * bl.down) {
+            LOCAL scalar *rows = sets + first / SIZE % 2 * ROWS_SIZE;
+            LOCAL scalar *results = MULTIPLY ? sets + 2 * ROWS_SIZE : rows;
+            if (id / SQUAD == first / SQUAD) {
+                share_sums(partials, sums, s);
+                row += SIZE;
+                term += SIZE * al.down;
             }
+            if (moves)
+                rows[i * PITCH + j] = conj_if(al.conjugated, scaled(alpha, held));
+            held = first + SIZE + skipped < used ? place[SIZE * bl.down] : ZERO;
+            const bool follows = row - s.lane < min_of(used, (id / SQUAD + 1) * SQUAD);
+            if (follows)
+                fetch_terms(terms, term, al, n - row);
             block_sync();
-#endif
-            store_sides(sides, bl, results, moves, al.conjugated, n - first, count);
+            finish_rows(t, results, rows, partials, triangles + first * SIZE, inverses + first, divides);
+            block_sync();
             if (follows)
                 add_terms(sums, terms, rows, s);
+            if (first + skipped < n)
+                *place = conj_if(al.conjugated, results[i * PITCH + j]);
             sync_if_emulated();
         }
         block_sync();
