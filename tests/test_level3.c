@@ -192,6 +192,17 @@ DEFINE_TEST(large_products_match_the_oracle)
             }
 }
 
+/* More of b than the CPU's threads pack at once, and blocks heavy enough to be claimed by ticket. */
+DEFINE_TEST(a_wide_factor_is_packed_in_blocks)
+{
+    if (!is_cpu())
+        skip();
+    product p = {
+        .which = GEMM, .type = PLAIT_COMPLEX_DOUBLE, .m = 13, .n = 2800, .k = 192, .alpha = 2, .beta = 3};
+    p.layouts[1] = BY_ROWS;
+    check_product(&p);
+}
+
 DEFINE_TEST(products_split_to_fit_the_workspace_limit)
 {
     if (is_cpu() || is_emulated_gpu())
@@ -377,6 +388,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         TEST(small_products_match_the_oracle),
         TEST(large_products_match_the_oracle),
+        TEST(a_wide_factor_is_packed_in_blocks),
         TEST(products_split_to_fit_the_workspace_limit),
         TEST(gemv_matches_the_oracle),
         TEST(zero_factors_keep_nan_out_wherever_they_lie),
