@@ -198,7 +198,7 @@ DEFINE_TEST(a_wide_factor_is_packed_in_blocks)
     if (!is_cpu())
         skip();
     product p = {
-        .which = GEMM, .type = PLAIT_COMPLEX_DOUBLE, .m = 13, .n = 2800, .k = 192, .alpha = 2, .beta = 3};
+        .which = GEMM, .type = PLAIT_COMPLEX_DOUBLE, .m = 13, .n = 2100, .k = 256, .alpha = 2, .beta = 3};
     p.layouts[1] = BY_ROWS;
     check_product(&p);
 }

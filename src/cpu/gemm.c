@@ -13,7 +13,7 @@ KERNEL_VARIANTS(gemm_kernels, BY_TYPE, ANY_INDEX, BY_ISA);
 KERNEL_VARIANTS(gemm_packers, BY_TYPE, ANY_INDEX, BY_ISA);
 
 enum {
-    DEPTH_BYTES = 3072,       /* Of one column of b's panel, six of which fill half of a small L1. */
+    DEPTH_BYTES = 4096,       /* Of one column of b's panel, six of which fit a small L1. */
     PACKED_B_BYTES = 8 << 20, /* What threads share in L3. */
     THREAD_WORK = 1 << 17,    /* Multiply-adds that repay a thread. */
     HEAVY_BLOCK = 1 << 22,    /* And those beside which moving a block between caches is nothing. */
@@ -32,14 +32,14 @@ const gemm_packers *gemm_packers_for(const plait_queue *q, plait_type type)
     return KERNELS(gemm_packers, q, type, false);
 }
 
-/* Half of L2, for a's block. */
+/* Two thirds of L2, for a's block. */
 static int64_t block_bytes(void)
 {
     static _Atomic int64_t known;
     int64_t bytes = atomic_load_explicit(&known, memory_order_relaxed);
     if (bytes == 0) {
 #ifdef _SC_LEVEL2_CACHE_SIZE
-        bytes = sysconf(_SC_LEVEL2_CACHE_SIZE) / 2;
+        bytes = sysconf(_SC_LEVEL2_CACHE_SIZE) / 3 * 2;
 #endif
         bytes = bytes > 0 ? min_of(max_of(bytes, 128 << 10), 1 << 20) : 256 << 10;
         atomic_store_explicit(&known, bytes, memory_order_relaxed);
@@ -290,7 +290,7 @@ static bool streams_in_place(const plait_view *b)
 
 static plait_status own_gemm(plait_queue *q, const gemm_problem *p)
 {
-    enum { SMALL_SIDE = 64, DEEP_ELEMENTS = 1 << 16 };
+    enum { SMALL_SIDE = 64, FEW_THREADS = 4, DEEP_ELEMENTS = 1 << 16 };
     const int64_t m = p->c.rows, n = p->c.cols, k = p->a.cols, longer = max_of(m, n);
     const int threads = threads_for(q, gemm_work(p), THREAD_WORK);
     const bool streams = streams_in_place(&p->b);
@@ -302,8 +302,11 @@ static plait_status own_gemm(plait_queue *q, const gemm_problem *p)
         chose(q, "deep", "c is small and the factors are long");
         return gemm_deep(q, p, threads);
     }
-    if (!is_mirrored(&p->b) && takes(q, "direct", streams && (m <= 8 * SMALL_SIDE || n <= SMALL_SIDE))) {
-        chose(q, "direct", "b is used too little to repay packing");
+    /* In place, every block of rows reads all of b from memory, which only a few threads can afford. */
+    const bool affordable =
+        m <= 8 * SMALL_SIDE || n <= SMALL_SIDE || (threads <= FEW_THREADS && p->b.row_stride == 1);
+    if (!is_mirrored(&p->b) && takes(q, "direct", streams && affordable)) {
+        chose(q, "direct", "packing b would not pay");
         return gemm_direct(q, p, threads);
     }
     chose(q, "packed", "");

@@ -186,7 +186,8 @@ static bool gains_from_staging(const gemm_problem *p)
 static plait_status choose_gemm(plait_queue *q, const gemm_problem *p)
 {
     const bool tiny = gemm_work(p) <= 1 << 18, narrow = max_of(p->c.rows, p->c.cols) <= SMALL_TILE;
-    const bool own = tiny || narrow;
+    /* Complex doubles are bound by arithmetic even then, where the vendor has tensor cores. */
+    const bool own = tiny || (narrow && (p->c.type != PLAIT_COMPLEX_DOUBLE || p->a.cols < 1 << 16));
     const bool vendor = (!own || q->preferred) && has_gpu_blas(q);
     blas_call call;
     if (vendor && gemm_as_blas(p, &call) && suits_gpu_blas(&call) &&

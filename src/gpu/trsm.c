@@ -28,14 +28,17 @@ static plait_status narrow_leaf(plait_queue *q, const trsm_problem *p)
                       BY_VALUE(a), p->b.data, BY_VALUE(b), llabs(b.down) < llabs(b.across));
 }
 
-/* A block takes few right sides while that still leaves multiprocessors idle. */
+/* A block takes few right sides while that still leaves multiprocessors idle. Only doubles gain from 16. */
 static plait_status panel_leaf(plait_queue *q, const trsm_problem *p)
 {
     const dense_layout a = layout_of(&p->a), b = layout_of(&p->b);
     const int64_t units = gpu_facts_of(q)->units;
     const int step = PANEL_STEP(p->b.type == PLAIT_COMPLEX_DOUBLE);
-    const int cols = p->b.cols <= 4 * units ? 4 : p->b.cols <= 8 * units ? 8 : step;
-    gpu_grid grid = BLOCKS_UP_TO(min_of(divide_up(p->b.cols, cols), resident_blocks(q, THREADS)), THREADS);
+    const int cols = p->b.cols <= 4 * units                                ? 4
+                     : p->b.cols <= 8 * units || p->b.type != PLAIT_DOUBLE ? 8
+                                                                           : 16;
+    const int threads = (int)round_up(max_of(p->a.rows, step * cols), 64);
+    gpu_grid grid = BLOCKS_UP_TO(min_of(divide_up(p->b.cols, cols), resident_blocks(q, threads)), threads);
     grid.shared_bytes = (int)(round_up(p->a.rows, step) * (step + 1) * size_of(p->b.type));
     return gpu_launch(q, GPU_KERNEL("trsm_panel", "apply_panel", p->b.type, false, p->multiply, cols), grid,
                       p->a.rows, p->b.cols, p->alpha, p->a.data, BY_VALUE(a), p->b.data, BY_VALUE(b));
@@ -55,19 +58,35 @@ static plait_status trsm_chain(plait_queue *q, const trsm_problem *p)
                       solutions, gpu_counters(q), gpu_fault_word(q), gpu_patience(q));
 }
 
+/* In single precision, with many right sides, the vendor's gemm between narrow triangles is ahead of a panel.
+ */
+static bool suits_narrow(const trsm_problem *p)
+{
+    enum { MOST_ROWS = 128, LEAST_ROW_BYTES = 100000 };
+    const plait_view *b = &p->b;
+    return b->rows <= narrow_limit(b->type) ||
+           (real_type_of(b->type) == PLAIT_FLOAT && b->rows <= MOST_ROWS &&
+            b->cols * size_of(b->type) >= LEAST_ROW_BYTES);
+}
+
+/* A chain takes a fixed time for each row, and its far tiles must stream in that time. */
+static bool suits_chain(const plait_queue *q, const plait_view *b)
+{
+    enum { LEAST_ROWS = 128, MOST_ELEMENTS = 1 << 14 };
+    return gpu_facts_of(q)->blocks_can_wait && b->rows > LEAST_ROWS &&
+           (b->cols == 1 || b->rows * b->cols <= MOST_ELEMENTS);
+}
+
 plait_status gpu_trsm(plait_queue *q, const trsm_problem *p)
 {
-    const int limit = narrow_limit(p->b.type);
-    if (takes(q, "narrow", p->a.rows <= limit)) {
-        TRY(trsm_by_halves(q, p, narrow_leaf, limit));
-        chose(q, "narrow", "a right side fits a thread's registers");
+    if (takes(q, "narrow", suits_narrow(p))) {
+        TRY(trsm_by_halves(q, p, narrow_leaf, narrow_limit(p->b.type)));
+        chose(q, "narrow", "the triangle is small");
         return PLAIT_OK;
     }
     const bool roomy = gpu_facts_of(q)->shared_bytes >= ROOMY_BYTES;
     if (!p->multiply && roomy && p->b.cols <= CHAIN_COLS && p->a.rows <= INT32_MAX &&
-        takes(q, "chain",
-              gpu_facts_of(q)->blocks_can_wait && p->a.rows > 128 &&
-                  (p->b.cols == 1 || p->a.rows * p->b.cols <= 1 << 14))) {
+        takes(q, "chain", suits_chain(q, &p->b))) {
         const trsm_problem lower = as_lower(p);
         const int64_t mark = scratch_mark(q);
         TRY(trsm_chain(q, &lower));

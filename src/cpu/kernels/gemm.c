@@ -141,12 +141,18 @@ typedef struct plain_target {
 __attribute__((noinline)) static void update_whole(const plain_target *w, const gemm_panels *a,
                                                    const gemm_panels *b, int64_t depth)
 {
-    enum { RUN = 8, LINE = CACHE_LINE / sizeof(scalar), LINES = TILE_ROWS / LINE + 1 };
+    enum { LINE = CACHE_LINE / sizeof(scalar), LINES = TILE_ROWS / LINE + 1 };
     tile_state s;
     start_tile(&s, TILE_REALS, a, b, TILE_COLS);
-    for (unsigned line = 0; line < LINES * TILE_COLS && depth >= RUN; depth -= RUN, line++) {
-        __builtin_prefetch(w->c + line / LINES * w->c_step + line % LINES * LINE, 1, 2);
-        add_outer_products(&s, TILE_VECS, TILE_REALS, RUN);
+    const int64_t ahead = b->panel_step * REALS_PER_SCALAR;
+    for (unsigned line = 0; depth >= TILE_REALS; depth -= TILE_REALS, line++) {
+        if (line < LINES * TILE_COLS)
+            __builtin_prefetch(w->c + line / LINES * w->c_step + line % LINES * LINE, 1, 2);
+        UNROLLED
+        for (int j = 0; j < TILE_REALS; j++) {
+            __builtin_prefetch(s.row + ahead + s.lane[j], 0, 2);
+            add_outer_products(&s, TILE_VECS, TILE_REALS, 1);
+        }
     }
     add_outer_products(&s, TILE_VECS, TILE_REALS, depth);
     const plain_target to = *w;

@@ -12,7 +12,7 @@
 #define SIZE PANEL_STEP(IS_COMPLEX &&REAL_BITS == 64)
 #include "trsm.h"
 
-#if COLS <= SIZE
+#if COLS <= 8 || (REAL_BITS == 64 && !IS_COMPLEX)
 
 /* Tensor cores take the terms in just this arrangement, and add up the quarters themselves. */
 #define TENSOR_CORES (CUDA_ARCH >= 900 && REAL_BITS == 64 && COLS >= 8)
@@ -77,7 +77,8 @@ ALWAYS_INLINE void finish_rows(team t, LOCAL scalar *results, LOCAL const scalar
                                LOCAL const scalar *inverses, bool divides)
 {
     const bool live = thread_id() < SIZE * COLS;
-    const int i = thread_id() % SIZE, j = live ? thread_id() / SIZE : 0;
+    const int at = live ? thread_id() : thread_id() % SIZE;
+    const int i = MULTIPLY ? at / COLS : at % SIZE, j = MULTIPLY ? at % COLS : at / SIZE;
     if (!EMULATED_WARPS && thread_id() - lane_id() >= SIZE * COLS)
         return;
     LOCAL const scalar *p = partials + i * PARTS * PITCH + j;
@@ -152,7 +153,8 @@ ALWAYS_INLINE void add_terms(scalar *sums, const scalar *terms, LOCAL const scal
 }
 #endif
 
-/* It needs SIZE + 1 scalars of dynamic shared memory for each row, in whole steps. */
+/* A block has a thread for each row, and for each element of a step. It needs SIZE + 1 scalars of dynamic
+ * shared memory for each row, in whole steps. */
 KERNEL_FITTING(256, BLOCKS_FITTING)
 void apply_panel(team t, int n, int64_t cols, FACTOR(alpha), GLOBAL const scalar *a, dense_layout al,
                  GLOBAL scalar *b, dense_layout bl)

@@ -2,8 +2,7 @@
 #ifndef TRSM_SHAPE_H
 #define TRSM_SHAPE_H
 
-/* Rows in a step of the panel kernel, and also the most right sides in its block. Complex doubles are
- * `bulky`. */
+/* Rows in a step of the panel kernel. Complex doubles are `bulky`. */
 #define PANEL_STEP(bulky) ((bulky) ? 8 : 16)
 
 /* Rows in a link of the chain kernel. */
