@@ -1,5 +1,7 @@
 #include "api/call.h"
 
+#include <string.h>
+
 #include "core/trace.h"
 
 static plait_status name_failure(const char *name, plait_status status)
@@ -23,6 +25,8 @@ plait_status begin_unusual_call(plait_queue *q, const char *operation)
 {
     TRY(enter_device(q, operation));
     open_call(q, operation);
+    if (q->depth == 1)
+        memset(q->reached, 0, sizeof q->reached);
     if (q->depth == 1 && q->watched)
         announce_begin(q);
     return PLAIT_OK;

@@ -21,13 +21,27 @@ plait_status check_type(plait_queue *q, const char *name, plait_type type)
     return PLAIT_OK;
 }
 
+/* Asking the driver costs more than all other checks, and the arrays of a call's groups share pages. */
+static bool is_reached(plait_queue *q, const void *array)
+{
+    const uintptr_t page = (uintptr_t)array | 4095;
+    for (int i = 0; i < COUNT_OF(q->reached); i++)
+        if (q->reached[i] == page)
+            return true;
+    if (!q->device->runtime->reaches(q, array))
+        return false;
+    memmove(q->reached + 1, q->reached, sizeof q->reached - sizeof *q->reached);
+    q->reached[0] = page;
+    return true;
+}
+
 plait_status check_array(plait_queue *q, const char *name, const void *array, plait_type type)
 {
     if (!array)
         return fail(PLAIT_BAD_ARGUMENT, "%s is null", name);
     if ((uintptr_t)array & (plait_type_size(real_type_of(type)) - 1))
         return fail(PLAIT_BAD_ARGUMENT, "%s (%p) is not aligned for %s", name, array, type_name(type));
-    if (!q->on_cpu && q->device->runtime->reaches && !q->device->runtime->reaches(q, array))
+    if (!q->on_cpu && q->device->runtime->reaches && !is_reached(q, array))
         return fail(PLAIT_BAD_DEVICE, "%s (%p) is not memory that %s can reach", name, array,
                     q->device->info.name);
     return PLAIT_OK;

@@ -37,6 +37,7 @@ struct plait_queue {
     bool rehearsing;
     int depth; /* Of public calls, which may nest. */
     plait_call call;
+    uintptr_t reached[4]; /* Pages that this call has found the GPU to reach, the latest first. */
     workspace workspace;
 
     bool watched; /* By the trace, a profiler or hooks. */
