@@ -10,7 +10,6 @@
 #include "gpu/kernels/batch_job.h"
 
 enum {
-    OWN_SIDE = 20,          /* Up to this, vendors' tiles are mostly empty. */
     FILLING_WORK = 1 << 27, /* Multiply-adds of a member that fills the device alone. */
     BRIEF_WORK = 1 << 24,
     BRIEF_DEPTH = 128,
@@ -191,6 +190,12 @@ static int64_t member_work(const batch_problem *p)
     return product_work(p->c.view.type, p->c.view.rows, p->c.view.cols, p->a.view.cols);
 }
 
+/* Up to this, vendors' tiles are mostly empty. */
+static int64_t own_side(plait_type type)
+{
+    return type == PLAIT_COMPLEX_DOUBLE ? 9 : type == PLAIT_COMPLEX_FLOAT ? 15 : 20;
+}
+
 /* Whether all of it takes Plait's kernel little longer than a launch. */
 static bool is_brief(const batch_problem *p)
 {
@@ -201,8 +206,8 @@ static plait_status multiply(plait_queue *q, const batch_problem *p)
 {
     const int64_t depth = p->a.view.cols;
     const bool spaced = !p->a.list && !p->b.list && !p->c.list, deep = depth / CALL_DEPTH > p->count;
-    const bool own =
-        !deep && (max_of(p->c.view.rows, p->c.view.cols) <= OWN_SIDE || depth == 0 || is_brief(p));
+    const bool own = !deep && (max_of(p->c.view.rows, p->c.view.cols) <= own_side(p->c.view.type) ||
+                               depth == 0 || is_brief(p));
     blas_call call;
     if ((!own || q->preferred) && as_vendor_call(p, &call) && has_gpu_blas(q) &&
         takes(q, "vendor", !(deep && spaced)))
