@@ -218,7 +218,7 @@ static int64_t run_length(const plait_queue *q, const lines *wide, int64_t size)
     int64_t panels = q->on_cpu ? max_of(SHARE, wide->length * size / cached) : SHARE;
     for (; panels < wide->length; panels++) {
         const int64_t run = wide->length / panels;
-        if ((run + wide->length % run) * size + wide->length / run <= room)
+        if ((run + wide->length % run) * size + wide->length / run * MARK_BYTES <= room)
             return run;
     }
     return divide_up(wide->length, SHARE); /* The matrix is tiny. */
@@ -237,7 +237,7 @@ static plait_status by_panels(plait_queue *q, move m)
     plait_view end;
     m.grid = (run_grid){m.type, m.data, NULL, wide->count, wide->pitch, cut / run, run, NULL};
     TRY(scratch(q, &m.grid.buffer, run * wide->count, size_of(m.type)));
-    TRY(scratch(q, &m.grid.marks, q->on_cpu ? m.grid.panels * wide->count : 0, 1));
+    TRY(scratch(q, &m.grid.marks, m.grid.panels * wide->count + 1, MARK_BYTES));
     TRY(scratch_like(q, target_end, &end));
 
     TRY(assign(q, m.alpha, source_end, &end));
@@ -273,7 +273,7 @@ plait_status assign_in_place(plait_queue *q, factor alpha, const plait_view *x, 
     bool from_rows = false, to_rows = false;
     const bool lined = as_lines(x, &m.from, &from_rows) && as_lines(y, &m.to, &to_rows);
     const bool crossed = lined && from_rows != to_rows, square = y->rows == y->cols;
-    const bool small = y->rows * y->cols <= (q->on_cpu ? CPU_SMALL_BYTES : GPU_SMALL_BYTES) / size_of(m.type);
+    const bool small = y->rows * y->cols * size_of(m.type) <= (q->on_cpu ? CPU_SMALL_BYTES : GPU_SMALL_BYTES);
     if (crossed && m.from.pitch == m.to.pitch && takes(q, "square", true))
         return served_by(q, "square", "the leading dimension stays", around_square(q, &m));
     if (crossed && square && takes(q, "square", q->on_cpu || !small))

@@ -28,13 +28,15 @@ typedef struct transpose_problem {
 plait_status cpu_transpose(plait_queue *q, const transpose_problem *p);
 plait_status gpu_transpose(plait_queue *q, const transpose_problem *p);
 
+enum { MARK_BYTES = 2 };
+
 /* A matrix of a few long lines, each of which starts with `panels` slots of `run` elements. Slots are
  * numbered line by line. The buffer holds one run for each line. */
 typedef struct run_grid {
     plait_type type;
     void *data, *buffer;
     int64_t lines, pitch, panels, run;
-    unsigned char *marks; /* On the CPU, a byte for each slot. */
+    unsigned char *marks; /* MARK_BYTES for each slot, and one more. */
 } run_grid;
 
 static inline int64_t slot_start(const run_grid *g, int64_t slot)

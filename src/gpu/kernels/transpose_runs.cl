@@ -69,20 +69,32 @@ ALWAYS_INLINE uint32_t source_of(uint32_t slot, uint32_t width, uint32_t height)
 }
 
 /* The first `lines` slots have copies in the buffer, so they cut the cycles into chains that are independent.
- * A cycle through none of them is turned from its least slot. */
+ * A cycle through none of them is turned from its least slot. leaders[0] counts those, and they follow it. */
 KERNEL(TRANSPOSE_THREADS)
-void permute_runs(uint32_t lines, uint32_t panels, int64_t pitch, int64_t run, int64_t pieces,
-                  GLOBAL scalar *data, GLOBAL const scalar *buffer, uint32_t width)
+void find_leaders(uint32_t lines, uint32_t panels, uint32_t width, GLOBAL uint32_t *leaders)
 {
     const uint32_t height = lines + panels - width;
-    FOR_EACH_THREAD(thread, (int64_t)lines * panels * pieces * RUN_LANES) {
-        const share s = share_of(thread, panels, pitch, run, pieces);
-        const uint32_t first = s.item;
-        uint32_t source = source_of(first, width, height), other = source;
-        while (first >= lines && other > first)
+    FOR_EACH_THREAD(i, (int64_t)lines * (panels - 1)) {
+        const uint32_t slot = lines + (uint32_t)i, source = source_of(slot, width, height);
+        uint32_t other = source;
+        while (other > slot)
             other = source_of(other, width, height);
-        if (source == first || (first >= lines && other != first))
-            continue;
+        if (other == slot && source != slot)
+            leaders[1 + fetch_add(leaders, 1)] = slot;
+    }
+}
+
+KERNEL(RUN_THREADS)
+void permute_runs(uint32_t lines, uint32_t panels, int64_t pitch, int64_t run, int64_t pieces,
+                  GLOBAL scalar *data, GLOBAL const scalar *buffer, uint32_t width,
+                  GLOBAL const uint32_t *leaders)
+{
+    const uint32_t height = lines + panels - width, cycles = leaders[0];
+    FOR_EACH_THREAD(thread,
+                    (cycles + lines) * pieces * RUN_LANES) { /* Cycles may be long, so they go first. */
+        const share s = share_of(thread, panels, pitch, run, pieces);
+        const uint32_t first = s.item < cycles ? leaders[1 + s.item] : s.item - cycles;
+        uint32_t source = source_of(first, width, height);
         GLOBAL scalar *slot = slot_at(data, s, first);
         const held own = take(slot, s);
         while (source != first && source >= lines) { /* Loads go ahead of stores, to overlap their latency. */
