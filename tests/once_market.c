@@ -88,7 +88,7 @@ DEFINE_TEST(untidy_files_read_like_clean_ones)
         BANNER "2 2 3\n1 1 1.5\n1 2 -2\n2 2 300\n",
         "\xef\xbb\xbf" BANNER "2 2 3\n1 1 1.5\n1 2 -2\n2 2 300",
         "%%MatrixMarket matrix coordinate real general\r2 2 3\r1 1 1.5\r1 2 -2\r2 2 300\r",
-        "\r\n %matrixmarket\tMATRIX Coordinate double General \r\n% caf\xe9\r\n\r\n 2\t2  3\r\n2 2 3D2 % "
+        "\r\n %matrixmarket\tMATRIX Coordinate double General by Zo\xeb\r\n% caf\xe9\r\n\r\n 2\t2  3\r\n2 2 3D2 % "
         "note\r\n\r\n"
         "+1 02 -2.\r\n1 1 +.15e+01\t\r\n\r\n",
         BANNER "2 2 4\n1 1 1\n2 2 3e2\n1 2 -2\n1 1 0.5\n",
@@ -110,7 +110,7 @@ DEFINE_TEST(faults_are_named_with_their_line)
         {"%%MatrixMarket tensor\n", "\"tensor\" where it needs matrix or vector"},
         {"%%MatrixMarket matrix sparse\n", "coordinate or array"},
         {"%%MatrixMarket matrix array pattern general\n", "real, complex"},
-        {"%%MatrixMarket matrix coordinate real\n", "to end with general"},
+        {"%%MatrixMarket matrix coordinate real\n", "where it needs general"},
         {BANNER "% only this\n", "the size line is missing"},
         {BANNER "2 -2 1\n", "line 2: the size line has \"-2\" where it needs the number of columns"},
         {BANNER "2 2 1 1\n", "after its last number"},

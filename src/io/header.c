@@ -62,8 +62,8 @@ static plait_status parse_banner(market_file *f, const char *p)
     if (!info->field || (info->field == PLAIT_FIELD_PATTERN && info->is_array))
         return refuse_word(p, "real, complex, integer or, in a coordinate file, pattern");
     info->symmetry = take_one_of(&p, symmetry_words);
-    if (!info->symmetry || !is_spent(skip_blanks(p)))
-        return refuse_word(p, "to end with general, symmetric, skew-symmetric or hermitian");
+    if (!info->symmetry)
+        return refuse_word(p, "general, symmetric, skew-symmetric or hermitian");
     return PLAIT_OK;
 }
 
