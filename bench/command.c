@@ -109,8 +109,11 @@ static void run_inputs(harness *h)
         run_file(h, o->files[i]);
     for (int size = 0; size < o->size_count; size++) {
         set_size(&h->b, o->sizes[size]);
+        /* Large matrices take most of the time, so the default run makes do with three unlike ones. */
+        const bool brief = !o->races && !o->families && h->b.size == LARGE;
+        const char *families = brief ? "stencil-3d,mesh,power-law" : o->families;
         for (int i = 0; family_name(i) && (o->families || !o->file_count); i++) {
-            h->source = (source){.name = family_name(i), .family = find_family(i, o->families)};
+            h->source = (source){.name = family_name(i), .family = find_family(i, families)};
             if (h->source.family)
                 run_races(h);
         }
