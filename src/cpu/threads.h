@@ -20,6 +20,12 @@ typedef void part_function(void *context, int part, int parts);
  */
 void run_threads(int parts, part_function *work, void *context);
 
+enum { MAX_COPIED_CONTEXT = 224 };
+
+/* The same, but `work` may get a copy of the context, so its writes there are not seen afterwards. For jobs
+ * of a few microseconds: this saves each thread two or three misses in its cache. */
+void run_threads_on_copy(int parts, part_function *work, void *context, size_t bytes);
+
 static inline void run_parts(int parts, part_function *work, void *context)
 {
     if (parts == 1)
