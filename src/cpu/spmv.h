@@ -9,11 +9,24 @@
 /* Ending a row costs about as much as this many entries. */
 enum { ROW_COST = 4 };
 
+static inline void run_small_job(int parts, part_function *work, void *job, size_t bytes)
+{
+    if (parts == 1)
+        work(job, 0, 1);
+    else
+        run_threads_on_copy(parts, work, job, bytes);
+}
+
 /* The rows of the part-th of `parts` nearly equal shares of the work. */
 range whole_rows(const csr *a, int part, int parts);
 
+/* What an analysis knows of stored CSR; null if nothing helps. */
+typedef struct runs_plan runs_plan;
+const runs_plan *find_runs(const plait_queue *q, const plait_sparse *matrix);
+plait_status plan_runs(plait_queue *q, plait_sparse *matrix, const csr *stored);
+
 /* Each method, and the workspace that it takes at most. */
-plait_status multiply_rows(plait_queue *q, const csr *a, const spmv_vectors *v);
+plait_status multiply_rows(plait_queue *q, const csr *a, const runs_plan *runs, const spmv_vectors *v);
 int64_t rows_workspace(const plait_queue *q);
 
 void multiply_blocks(plait_queue *q, const block_rows *a, const spmv_vectors *v);

@@ -22,10 +22,11 @@ enum {
     SLACK = DIAGONAL_LINES * LINE_BYTES / 4,
     /* Work that repays a thread. A unit is about one gathered entry. */
     GRAIN = 8192,
+    /* Smaller layouts stay in the second-level cache, whichever way they are swept. */
+    SWEPT_BYTES = 256 << 10,
 
-    /* With this much work for each thread, the matrix is not in their own caches, so they take panels as
-     * they come free. */
-    UNCACHED_WORK = 1 << 20
+    /* With more values than this for each thread, they take panels as they come free, and prefetch. */
+    CACHED_BYTES = 4 << 20
 };
 
 struct packed_plan {
@@ -144,8 +145,15 @@ static plait_status make_windows(plait_queue *q, packed_plan *k, const csr *a)
     TRY(plan_alloc(q, &k->plan, &p->places, p->rows + SLACK, sizeof *p->places));
     memset(p->places + p->rows, 0, SLACK * sizeof *p->places);
     divide_rows(p, a, shares);
+    int32_t *diagonals;
+    TRY(scratch(q, &diagonals, p->window_count * WINDOW_DIAGONALS, sizeof *diagonals));
+    for (int64_t n = 0; n < p->window_count; n++)
+        p->windows[n].diagonals = diagonals + n * WINDOW_DIAGONALS;
+    p->is_uncached = a->entries * size_of(a->type) > (int64_t)CACHED_BYTES * shares;
     if (p->cols <= NARROW_SPAN)
         return PLAIT_OK;
+    if (p->is_uncached)
+        TRY(alloc_zeros(q, k, &p->busy_chunks, (p->window_count + 1) * CHUNK_WORDS, sizeof(uint64_t)));
     /* Narrow buckets keep x in the first-level cache, but their table must stay small beside the entries. */
     p->bucket_bits = 8;
     while (p->bucket_bits < NARROW_BITS && p->panel_count * (p->cols >> p->bucket_bits) > a->entries / 128)
@@ -189,10 +197,17 @@ static int64_t add_up(packed *p)
     for (int64_t n = 0; n <= p->panel_count; n++) {
         const window *w = p->windows + p->panels[n].first_window;
         far = p->bucket_starts ? p->bucket_starts[n * p->buckets] : 0;
-        p->panels[n].work_before =
-            (w->first_value + w->first_column) / 2 + 3 * far + 2 * (int64_t)w->first_row;
+        p->panels[n].work_before = (w->first_value + 3 * w->first_column) / 4 + 3 * far + w->first_row;
     }
     return far;
+}
+
+static int64_t count_diagonals(const packed *p)
+{
+    int64_t count = 0;
+    for (int64_t n = 0; n < p->window_count; n++)
+        count += p->windows[n].diagonal_count;
+    return count;
 }
 
 static plait_status alloc_entries(plait_queue *q, packed_plan *k, const slice *slices, int64_t far)
@@ -202,6 +217,10 @@ static plait_status alloc_entries(plait_queue *q, packed_plan *k, const slice *s
     TRY(plan_alloc(q, &k->plan, &p->slices, end->first_slice, sizeof(slice)));
     for (const window *w = p->windows; w < end; w++)
         memcpy(p->slices + w->first_slice, slices + w->first_row, w->slice_count * sizeof(slice));
+    int32_t *diagonals;
+    TRY(plan_alloc(q, &k->plan, &diagonals, count_diagonals(p), sizeof *diagonals));
+    for (window *w = p->windows; w < end; diagonals += w->diagonal_count, w++)
+        w->diagonals = memcpy(diagonals, w->diagonals, w->diagonal_count * sizeof *diagonals);
     TRY(plan_alloc(q, &k->plan, &p->columns, end->first_column, sizeof *p->columns));
     TRY(plan_alloc(q, &k->plan, &p->values, end->first_value, size_of(k->type)));
     if (far == 0) {
@@ -218,14 +237,15 @@ static bool suits(const plait_queue *q, const packed_plan *k, const csr *a, int6
 {
     const packed *p = &k->layout;
     const window *end = p->windows + p->window_count;
-    const int64_t size = size_of(a->type), index = index_size(a->wide);
+    const int64_t size = size_of(a->type);
     const int64_t bytes = k->plan.bytes + end->first_slice * (int64_t)sizeof(slice) +
-                          end->first_value * size + end->first_column * 2 + far * (size + 4);
+                          end->first_value * size + end->first_column * 2 + count_diagonals(p) * 4 +
+                          far * (size + 4);
     const int64_t work = p->panels[p->panel_count].work_before, share = work / threads_for(q, work, GRAIN);
     bool is_even = true;
     for (const window *w = p->windows; w < end; w++)
         is_even &= w[1].first_value - w->first_value <= max_of(share / 2, 2 * WINDOW_ENTRIES);
-    return is_even && bytes <= a->entries * (size + index) + (a->rows + 1) * index;
+    return is_even && bytes <= csr_bytes(a);
 }
 
 static plait_status lay_out(plait_queue *q, packed_plan *k, const csr *pattern, bool may_share)
@@ -240,19 +260,44 @@ static plait_status lay_out(plait_queue *q, packed_plan *k, const csr *pattern, 
     const int64_t far = add_up(p);
     if (takes(q, "packed", suits(q, k, pattern, far)))
         return alloc_entries(q, k, job.slices, far);
-    const void *const arrays[] = {p->windows, p->panels, p->places, p->bucket_starts};
+    const void *const arrays[] = {p->windows, p->panels, p->places, p->busy_chunks, p->bucket_starts};
     for (int n = 0; n < COUNT_OF(arrays); n++)
         plan_free(q, &k->plan, arrays[n]);
     *p = (packed){0};
     return PLAIT_OK;
 }
 
+/* Two passes list the pattern in a fraction of the time of a form, which would sort it. */
+static plait_status lay_out_mirrored(plait_queue *q, packed_plan *k, operand a, const csr *stored,
+                                     bool sorted)
+{
+    const spmv_shape_kernels *kernels = KERNELS(spmv_shape_kernels, q, k->type, stored->wide);
+    void *offsets, *columns;
+    TRY(scratch(q, &offsets, a.rows + 2, index_size(stored->wide)));
+    memset(offsets, 0, (a.rows + 2) * index_size(stored->wide));
+    const int64_t entries = kernels->mirror(stored, a.flags, offsets, NULL);
+    TRY(scratch(q, &columns, entries, index_size(stored->wide)));
+    kernels->mirror(stored, a.flags, offsets, columns);
+    const csr pattern = {.rows = a.rows,
+                         .cols = a.cols,
+                         .entries = entries,
+                         .offsets = offsets,
+                         .columns = columns,
+                         .type = a.type,
+                         .wide = stored->wide};
+    return lay_out(q, k, &pattern, sorted);
+}
+
 /* The form is only counted. Rows may share lanes if their entries will arrive in the form's order. */
 static plait_status lay_out_form(plait_queue *q, packed_plan *k, operand a)
 {
     bool sorted;
+    csr stored;
     form *f;
     TRY(is_sorted(q, a.matrix, &sorted));
+    if ((a.flags & MIRRORED) && !(a.flags & PLAIT_UNIT) && stored_csr(a.matrix, &stored) &&
+        stored.wide == needs_wide(a))
+        return lay_out_mirrored(q, k, a, &stored, sorted);
     TRY(make_form(q, &(form_request){.a = a, .block = 1, .keeps_duplicates = true}, &f));
     const plait_status status = lay_out(q, k, &f->pattern, sorted && !(a.flags & PLAIT_UNIT));
     discard_plan(q, &f->plan);
@@ -318,9 +363,8 @@ void multiply_packed(plait_queue *q, operand a, const packed_plan *k, const spmv
     multiply_job job = {KERNELS(spmv_packed_kernels, q, k->type, false),
                         p,
                         *v,
-                        p->window_count > 1 && next_sweep(a.matrix) % 2,
-                        p->panels[p->panel_count].work_before > (int64_t)UNCACHED_WORK * parts &&
-                            p->panel_count >= 8 * parts,
+                        k->plan.bytes > (int64_t)SWEPT_BYTES * parts && next_sweep(a.matrix) % 2,
+                        p->is_uncached && p->panel_count >= 8 * parts,
                         0};
-    run_parts(parts, multiply_part, &job);
+    run_small_job(parts, multiply_part, &job, sizeof job);
 }

@@ -1,16 +1,18 @@
 /* Threads for the products that read the caller's CSR or BSR arrays in place. None of them builds anything.
  */
-#include <string.h>
+#include <stdlib.h>
 
 #include "cpu/spmv.h"
 #include "cpu/variants.h"
 
 KERNEL_VARIANTS(spmv_rows_kernels, BY_TYPE, BY_INDEX, BY_ISA);
+KERNEL_VARIANTS(spmv_alike_kernels, BY_TYPE, BY_INDEX, BY_ISA);
 KERNEL_VARIANTS(spmv_blocks_kernels, BY_TYPE, ANY_INDEX, BY_ISA);
 KERNEL_VARIANTS(spmv_view_kernels, BY_TYPE, BY_INDEX, BY_ISA);
 
-/* Entries, and rows by their cost, that repay a thread. */
-enum { SPMV_GRAIN = 4096 };
+/* Entries, and rows by their cost, that repay a thread. Blocks are cheaper, and scattering starts threads
+ * twice. */
+enum { SPMV_GRAIN = 4096, HEAD_START = 512, BLOCKS_GRAIN = 8192, SCATTER_GRAIN = 12288 };
 
 static int64_t start_of(const csr *a, int64_t row)
 {
@@ -33,15 +35,20 @@ static waypoint find_waypoint(const csr *a, int part, int parts)
 {
     if (part == 0 || part == parts)
         return part ? (waypoint){a->rows, a->entries} : (waypoint){0, 0};
-    const range piece = share_of(walk_length(a), part, parts);
-    int64_t row = 0;
+    /* The caller's own thread starts sooner than the others. */
+    const int64_t head_start = min_of(HEAD_START, walk_length(a) / 8),
+                  piece = (walk_length(a) - head_start) / parts;
+    const int64_t work = head_start + piece * part;
+    int64_t row = (int64_t)((double)work / (double)walk_length(a) * (double)a->rows);
+    if (llabs(start_of(a, row) + ROW_COST * row - work) < piece / 64)
+        return (waypoint){row, start_of(a, row)};
+    row = 0;
     for (int64_t count = a->rows; count > 1; count -= count / 2) {
         const int64_t middle = row + count / 2;
-        row = start_of(a, middle) + ROW_COST * middle <= piece.begin ? middle : row;
+        row = start_of(a, middle) + ROW_COST * middle <= work ? middle : row;
     }
     const int64_t start = start_of(a, row), end = start_of(a, row + 1);
-    const bool is_long = end - start > walk_length(a) / parts / 16;
-    return (waypoint){row, is_long ? min_of(piece.begin - ROW_COST * row, end - 1) : start};
+    return (waypoint){row, end - start > piece / 16 ? min_of(work - ROW_COST * row, end - 1) : start};
 }
 
 range whole_rows(const csr *a, int part, int parts)
@@ -49,9 +56,9 @@ range whole_rows(const csr *a, int part, int parts)
     return (range){find_waypoint(a, part, parts).row, find_waypoint(a, part + 1, parts).row};
 }
 
-static int threads_for_blocks(const plait_queue *q, const block_rows *a)
+static int threads_for_blocks(const plait_queue *q, const block_rows *a, int64_t grain)
 {
-    return threads_for(q, (a->grid.entries * a->block + ROW_COST * a->grid.rows) * a->block, SPMV_GRAIN);
+    return threads_for(q, (a->grid.entries * a->block + ROW_COST * a->grid.rows) * a->block, grain);
 }
 
 /* ---- CSR as it is stored. A thread may start and end inside a row; those pieces are joined in order. ----
@@ -61,10 +68,21 @@ static int threads_for_blocks(const plait_queue *q, const block_rows *a)
  */
 typedef struct rows_job {
     const spmv_rows_kernels *kernels;
+    const spmv_alike_kernels *alike; /* Null unless adjacent rows often are. */
+    int shift;
+    const uint8_t *runs;
     csr a;
     spmv_vectors v;
     row_piece *pieces; /* Two for each part, written only if rows are cut. */
 } rows_job;
+
+static void multiply_whole_rows(const rows_job *job, range rows)
+{
+    if (job->alike)
+        job->alike->multiply(&job->a, job->shift, job->runs, rows, &job->v);
+    else
+        job->kernels->multiply(&job->a, rows, &job->v);
+}
 
 static void rows_part(void *context, int part, int parts)
 {
@@ -77,7 +95,7 @@ static void rows_part(void *context, int part, int parts)
         head->row = rows.begin++;
         job->kernels->sum_piece(a, (range){from.position, start_of(a, rows.begin)}, job->v.x, head);
     }
-    job->kernels->multiply(a, rows, &job->v);
+    multiply_whole_rows(job, rows);
     if (to.position > start_of(a, to.row)) {
         tail->row = to.row;
         job->kernels->sum_piece(a, (range){max_of(from.position, start_of(a, to.row)), to.position}, job->v.x,
@@ -90,19 +108,81 @@ int64_t rows_workspace(const plait_queue *q)
     return 2 * thread_limit(q) * (int64_t)sizeof(row_piece);
 }
 
-plait_status multiply_rows(plait_queue *q, const csr *a, const spmv_vectors *v)
+static int find_shift(const plait_queue *q, const csr *a, bool is_planned)
+{
+    /* Fewer entries or rows do not repay the sample. */
+    enum { LEAST_ENTRIES = 512, LEAST_ROWS = 32 };
+    if (a->entries < LEAST_ENTRIES || a->rows < LEAST_ROWS)
+        return NO_SHIFT;
+    return KERNELS(spmv_alike_kernels, q, a->type, a->wide)->find_shift(a, is_planned);
+}
+
+/* The runs of like rows, which then need no comparing, and so leave most of the columns unread. */
+struct runs_plan {
+    plan plan;
+    const spmv_alike_kernels *kernels;
+    csr pattern;
+    int shift;
+    uint8_t *runs;
+};
+
+static void runs_part(void *context, int part, int parts)
+{
+    const runs_plan *p = context;
+    p->kernels->count_runs(&p->pattern, p->shift, whole_rows(&p->pattern, part, parts), p->runs);
+}
+
+static plait_status build_runs(plait_queue *q, plan *built, const void *context)
+{
+    runs_plan *p = (runs_plan *)built;
+    const csr *a = context;
+    p->kernels = KERNELS(spmv_alike_kernels, q, a->type, a->wide);
+    p->pattern = *a;
+    p->shift = find_shift(q, a, true);
+    TRY(plan_alloc(q, built, &p->runs, a->rows, 1));
+    run_parts(threads_for(q, walk_length(a), BLOCKS_GRAIN), runs_part, p);
+    return PLAIT_OK;
+}
+
+static const plan_kind runs_kind = {sizeof(runs_plan), build_runs, NULL};
+
+/* Instruction sets differ in the runs that they can use. */
+const runs_plan *find_runs(const plait_queue *q, const plait_sparse *matrix)
+{
+    return find_plan(matrix, &runs_kind, q->isa);
+}
+
+plait_status plan_runs(plait_queue *q, plait_sparse *matrix, const csr *stored)
+{
+    const runs_plan *p;
+    return find_shift(q, stored, true) == NO_SHIFT ? PLAIT_OK
+                                                   : obtain_plan(q, matrix, &runs_kind, q->isa, stored, &p);
+}
+
+plait_status multiply_rows(plait_queue *q, const csr *a, const runs_plan *runs, const spmv_vectors *v)
 {
     const spmv_rows_kernels *kernels = KERNELS(spmv_rows_kernels, q, a->type, a->wide);
+    const int shift = runs ? runs->shift : find_shift(q, a, false);
+    const bool is_alike = shift != NO_SHIFT && takes(q, "alike", true);
     const int parts = threads_for(q, walk_length(a), SPMV_GRAIN);
-    if (parts == 1) {
+    if (is_alike)
+        chose(q, "alike", "adjacent rows repeat or shift their columns");
+    if (parts == 1 && !is_alike) {
         kernels->multiply(a, (range){0, a->rows}, v);
         return PLAIT_OK;
     }
-    _Alignas(64) rows_job job = {kernels, *a, *v, NULL};
+    rows_job job = {kernels, is_alike ? KERNELS(spmv_alike_kernels, q, a->type, a->wide) : NULL,
+                    shift,   runs ? runs->runs : NULL,
+                    *a,      *v,
+                    NULL};
+    if (parts == 1) {
+        multiply_whole_rows(&job, (range){0, a->rows});
+        return PLAIT_OK;
+    }
     TRY(scratch(q, &job.pieces, 2 * parts, sizeof(row_piece)));
     for (int n = 0; n < 2 * parts; n++)
         job.pieces[n] = (row_piece){.row = -1};
-    run_threads(parts, rows_part, &job);
+    run_threads_on_copy(parts, rows_part, &job, sizeof job);
     kernels->join_pieces(job.pieces, 2 * parts, v);
     return PLAIT_OK;
 }
@@ -124,7 +204,7 @@ static void blocks_part(void *context, int part, int parts)
 void multiply_blocks(plait_queue *q, const block_rows *a, const spmv_vectors *v)
 {
     blocks_job job = {KERNELS(spmv_blocks_kernels, q, a->grid.type, false), *a, *v};
-    run_parts(threads_for_blocks(q, a), blocks_part, &job);
+    run_small_job(threads_for_blocks(q, a, BLOCKS_GRAIN), blocks_part, &job, sizeof job);
 }
 
 /* ---- Any other view. Where entries scatter, each thread adds into a copy of y, and the copies are summed in
@@ -147,7 +227,7 @@ static bool scatters(operand view)
 
 static int view_threads(const plait_queue *q, const block_rows *a, operand view)
 {
-    const int wanted = threads_for_blocks(q, a);
+    const int wanted = threads_for_blocks(q, a, scatters(view) ? SCATTER_GRAIN : SPMV_GRAIN);
     if (wanted == 1 || !scatters(view))
         return wanted;
     /* Together the copies stay smaller than the matrix. */
@@ -234,7 +314,7 @@ plait_status multiply_view(plait_queue *q, const block_rows *a, operand view, co
     view_job job = {KERNELS(spmv_view_kernels, q, view.type, a->grid.wide), *a, view, *v, NULL, NULL};
     const int parts = view_threads(q, a, view);
     if (parts == 1 || !scatters(view)) {
-        run_parts(parts, direct_part, &job);
+        run_small_job(parts, direct_part, &job, sizeof job);
         return PLAIT_OK;
     }
     TRY(scratch(q, &job.copies, parts * view.rows, size_of(view.type)));

@@ -24,6 +24,17 @@ typedef struct spmv_rows_kernels {
     void (*join_pieces)(const row_piece *pieces, int count, const spmv_vectors *v);
 } spmv_rows_kernels;
 
+enum { NO_SHIFT = -1 };
+
+typedef struct spmv_alike_kernels {
+    /* From a sample: the shift by which adjacent rows are often alike, or NO_SHIFT. `a` has several rows. */
+    int (*find_shift)(const csr *a, bool is_planned);
+    /* runs[i] is how many rows are alike from row i on. */
+    void (*count_runs)(const csr *a, int shift, range rows, uint8_t *runs);
+    /* Without `runs` it compares the rows as it goes. */
+    void (*multiply)(const csr *a, int shift, const uint8_t *runs, range rows, const spmv_vectors *v);
+} spmv_alike_kernels;
+
 typedef struct spmv_blocks_kernels {
     void (*multiply)(const block_rows *a, range rows, const spmv_vectors *v);
 } spmv_blocks_kernels;

@@ -7,8 +7,7 @@
 enum {
     /* Lines of a block that are summed side by side. */
     HEIGHT = 4,
-    /* Scalars between a prefetch and its use. */
-    AHEAD = 4096 / sizeof(scalar),
+
     CACHE_LINE = 64 / sizeof(scalar)
 };
 

@@ -115,7 +115,7 @@ ALWAYS_INLINE void offer(const sink *to, int64_t i, int64_t j, scalar v)
               v);
 }
 
-static void take_stored(const sink *to, int64_t i, int64_t j, scalar v)
+ALWAYS_INLINE void take_stored(const sink *to, int64_t i, int64_t j, scalar v)
 {
     const uint32_t flags = to->flags;
     if (i == j ? flags & PLAIT_UNIT : flags & (j > i ? PLAIT_LOWER : PLAIT_UPPER))
@@ -126,6 +126,11 @@ static void take_stored(const sink *to, int64_t i, int64_t j, scalar v)
         offer(to, i, j, v);
     if ((flags & PLAIT_TRANSPOSED) || ((flags & MIRRORED) && i != j))
         offer(to, j, i, conj_if(flags & PLAIT_HERMITIAN, v));
+}
+
+__attribute__((noinline)) static void take_rarely(const sink *to, int64_t i, int64_t j, scalar v)
+{
+    take_stored(to, i, j, v);
 }
 
 static void walk_compressed(const sink *to, const plait_storage *s)
@@ -141,10 +146,12 @@ static void walk_compressed(const sink *to, const plait_storage *s)
             s->ends ? read_index(offsets_in(s, s->ends), line) : read_index(offsets, line + 1);
         for (int64_t k = first; only_transposes && k < end; k++)
             offer(to, read_index(columns, k), line, conj_if(to->flags & PLAIT_CONJUGATED, values[k]));
-        for (int64_t r = 0; !only_transposes && r < side; r++)
+        for (int64_t k = first; side == 1 && !only_transposes && k < end; k++)
+            take_stored(to, line, read_index(columns, k), values[k]);
+        for (int64_t r = 0; side > 1 && r < side; r++)
             for (int64_t k = first; k < end; k++)
                 for (int64_t c = 0; c < side; c++)
-                    take_stored(to, line * side + r, read_index(columns, k) * side + c,
+                    take_rarely(to, line * side + r, read_index(columns, k) * side + c,
                                 values[(k * side + (by_column ? c : r)) * side + (by_column ? r : c)]);
     }
 }
@@ -165,7 +172,7 @@ static void pack_view(const packing *job, range windows)
     if (s->format != PLAIT_FORMAT_COO && s->entries > 0)
         walk_compressed(&to, s);
     for (int64_t k = 0; s->format == PLAIT_FORMAT_COO && k < s->entries; k++)
-        take_stored(&to, read_index(indices_in(s, s->row_indices), k),
+        take_rarely(&to, read_index(indices_in(s, s->row_indices), k),
                     read_index(indices_in(s, s->col_indices), k), ((const scalar *)s->values)[k]);
 }
 

@@ -9,11 +9,8 @@ enum {
     WIDTH = LINE_BYTES / sizeof(scalar),
     LINE_VECS = WIDTH / LANES,
     PIECE = DIAGONAL_LINES * WIDTH,
-    PIECE_VECS = PIECE / LANES,
-    /* Scalars between a prefetch and its use. */
-    AHEAD = 4096 / sizeof(scalar),
-    /* Slices are bound by their loads, so they prefetch only in a layout with more slots than this. */
-    CACHED_SLOTS = (8 << 20) / sizeof(scalar)
+    PIECE_VECS = PIECE / LANES
+
 };
 
 #define ABSENT ((vec_mask)vec_of_real((real)-0.0))
@@ -97,16 +94,41 @@ static scalar sum_long_row(const uint16_t *columns, const scalar *values, int64_
     return vec_sum(even + odd);
 }
 
+/* The busy chunks of x of the next window. Slices gather in no order that the processor could foresee. */
+typedef struct chunk_walk {
+    const uint64_t *words;
+    const scalar *x;
+    uint64_t left;
+    int word;
+} chunk_walk;
+
+static inline void prefetch_chunk(chunk_walk *c)
+{
+    while (!c->left && c->word + 1 < CHUNK_WORDS)
+        c->left = c->words[++c->word];
+    if (!c->left)
+        return;
+    const scalar *chunk = c->x + (c->word * 64 + __builtin_ctzll(c->left)) * CHUNK_COLUMNS;
+    for (int k = 0; k < CHUNK_COLUMNS; k += WIDTH)
+        __builtin_prefetch(chunk + k, 0, 2);
+    c->left &= c->left - 1;
+}
+
 static void sum_slices(const packed *p, const window *w, const scalar *x, scalar *sums)
 {
     const uint16_t *columns = p->columns + w->first_column;
     const scalar *values = (const scalar *)p->values + w->first_value + diagonal_slots(p, w),
                  *near = x + w->origin;
-    const bool fetches = p->windows[p->window_count].first_value > CACHED_SLOTS;
+    /* Slices are bound by their loads, so they prefetch only what is not in the cache. */
+    const bool fetches = p->is_uncached;
+    chunk_walk next = {p->busy_chunks ? p->busy_chunks + (w + 1 - p->windows) * CHUNK_WORDS : NULL,
+                       x + w[1].origin, 0, p->busy_chunks ? -1 : CHUNK_WORDS};
     sums[0] = ZERO;
     sums += WIDTH;
     for (const slice *s = p->slices + w->first_slice, *end = s + w->slice_count; s < end; s++) {
         const int64_t steps = s->steps, height = s->height;
+        for (int64_t n = 0; fetches && n <= steps * height / 16; n++)
+            prefetch_chunk(&next);
         if (height == 1)
             sum_slice(columns, values, steps, 1, fetches, near, sums);
         else if (height == 2)
@@ -150,7 +172,9 @@ static void multiply_window(const packed *p, const window *w, const spmv_vectors
     const uint16_t *places = p->places;
     const int diagonals = w->diagonal_count;
     const int64_t cols = p->cols, end = w->first_row + w->rows;
-    const range inner = {-(int64_t)w->diagonals[0], cols - PIECE - w->diagonals[max_of(diagonals - 1, 0)]};
+    const range inner = diagonals
+                            ? (range){-(int64_t)w->diagonals[0], cols - PIECE - w->diagonals[diagonals - 1]}
+                            : (range){0, end};
     const bool has_slices = w->slice_count > 0, is_plain = is_one(alpha) && is_zero(beta);
     scalar *y = v->y;
     if (has_slices)
@@ -207,7 +231,7 @@ static void multiply_panel(const packed *p, int64_t number, bool backwards, cons
 {
     const int64_t first = p->panels[number].first_window, end = p->panels[number + 1].first_window;
     for (int64_t n = 0; n < end - first; n++)
-        multiply_window(p, p->windows + (backwards ? end - 1 - n : first + n), v);
+        multiply_window(p, p->windows + (backwards && !p->is_uncached ? end - 1 - n : first + n), v);
     if (p->bucket_starts)
         add_far(p, number, v);
 }

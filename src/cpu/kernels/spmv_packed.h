@@ -20,14 +20,16 @@ enum {
     LINE_BYTES = 64,
     /* Enough rows to sort by length, with sums that fit the first-level cache. Common heights divide it. */
     WINDOW_ROWS = 960,
-    WINDOW_DIAGONALS = 32,
+    WINDOW_DIAGONALS = 128,
     /* Diagonals are interleaved in pieces of this many lines. */
     DIAGONAL_LINES = 4,
     MAX_HEIGHT = 4,
     /* A window's sums: a line of zeros, its rows, and the idle lanes in the last slice of each height. */
     WINDOW_SUMS = WINDOW_ROWS + LINE_BYTES / 4 * (1 + MAX_HEIGHT * (MAX_HEIGHT + 1) / 2),
     NARROW_BITS = 16,
-    NARROW_SPAN = 1 << NARROW_BITS
+    NARROW_SPAN = 1 << NARROW_BITS,
+    CHUNK_COLUMNS = 64,
+    CHUNK_WORDS = NARROW_SPAN / CHUNK_COLUMNS / 64
 };
 
 /* At each step a slice has a line of columns and `height` lines of values. A long row has height 0, and at
@@ -42,7 +44,7 @@ typedef struct window {
     int32_t panel, slice_count, diagonal_count;
     /* Where its parts of the arrays start. Its diagonals' values come before its slices'. */
     int64_t first_value, first_column, first_slice;
-    int32_t diagonals[WINDOW_DIAGONALS]; /* Column minus row, ascending. */
+    int32_t *diagonals; /* Column minus row, ascending. */
 } window;
 
 typedef struct panel {
@@ -52,13 +54,18 @@ typedef struct panel {
 
 typedef struct packed {
     int64_t rows, cols, window_count, panel_count;
-    int lanes;       /* Scalars in a line. */
-    window *windows; /* These two have one more, as an end. */
+    int lanes;        /* Scalars in a line. */
+    bool is_uncached; /* Far larger than the threads' own caches. */
+    window *windows;  /* These two have one more, as an end. */
     panel *panels;
     slice *slices;
     uint16_t *places; /* Which of its window's sums belongs to each row. */
     uint16_t *columns;
     void *values;
+
+    /* For each window, a bit for each chunk of its reach that it uses much. Null if x is small enough to stay
+     * in the cache. */
+    uint64_t *busy_chunks;
 
     /* Each panel's far entries are in buckets of 2^bucket_bits columns. Null if there are none. */
     int64_t *bucket_starts, buckets;
@@ -97,6 +104,10 @@ typedef struct spmv_shape_kernels {
      * lists the slices from slices[first_row], counts far entries one bucket up, and leaves the sizes of its
      * parts in first_value and first_column. Rows share lanes only if `may_share`. */
     void (*shape)(const packed *p, window *w, const csr *pattern, bool may_share, slice *slices);
+    /* The pattern of a mirrored view with no unit diagonal, each row in the order that packing meets its
+     * entries. `offsets` has rows + 2 zeros. The first call has no `columns`, and returns how many there will
+     * be. */
+    int64_t (*mirror)(const csr *stored, uint32_t flags, void *offsets, void *columns);
 } spmv_shape_kernels;
 
 /* Where a row's next entry goes. */

@@ -7,63 +7,15 @@
  * Compiled per: type, index, isa. */
 #include <stdlib.h>
 
-#include "cpu/kernels/spmv_vec.h"
+#include "cpu/kernels/spmv_entries.h"
 
 enum {
     /* Products in the buffer, which shares the first-level cache with x. */
     RUN = 8192 / sizeof(scalar),
     RUN_ROWS = 256,
     /* Vectors summed from every row of a run without asking whether it is that long. */
-    MAX_DEPTH = 8,
-    /* Entries between a prefetch and its use. */
-    AHEAD = 4096 / sizeof(scalar)
+    MAX_DEPTH = 8
 };
-
-/* Entries and x, each shifted so that offsets and columns of either base index them. */
-typedef struct entries {
-    const idx *columns;
-    const scalar *values, *x;
-} entries;
-
-static inline entries entries_of(const csr *a, const void *x)
-{
-    return (entries){(const idx *)a->columns - a->base, (const scalar *)a->values - a->base,
-                     (const scalar *)x - a->base};
-}
-
-ALWAYS_INLINE vec gather(entries e, int64_t k)
-{
-    __builtin_prefetch(e.values + k + AHEAD);
-
-    return vec_gather(e.x, e.columns + k, sizeof(idx));
-}
-
-ALWAYS_INLINE scalar product_at(entries e, int64_t k)
-{
-    return mul(e.values[k], e.x[e.columns[k]]);
-}
-
-ALWAYS_INLINE scalar pair_at(entries e, int64_t k)
-{
-    const scalar first = mul(e.values[k], e.x[lane_index(e.columns + k, sizeof(idx), 0)]);
-    return mul_add(e.values[k + 1], e.x[lane_index(e.columns + k, sizeof(idx), 1)], first);
-}
-
-ALWAYS_INLINE scalar sum_row(entries e, int64_t k, int64_t end)
-{
-    scalar sum = ZERO;
-    if (LANES > 1 && end - k >= max_of(LANES, 8)) {
-        vec sums = vec_mul(vec_load(e.values + k), gather(e, k));
-        for (k += LANES; k + LANES <= end; k += LANES)
-            sums += vec_mul(vec_load(e.values + k), gather(e, k));
-        sum = vec_sum(sums);
-    }
-    for (; end - k >= 4; k += 4)
-        sum = add(sum, add(pair_at(e, k), pair_at(e, k + 2)));
-    if ((end - k) & 2)
-        sum = add(sum, pair_at(e, k));
-    return (end - k) & 1 ? add(sum, product_at(e, end - 1)) : sum;
-}
 
 static void multiply_singly(const csr *a, range rows, const spmv_vectors *v)
 {
@@ -99,23 +51,6 @@ ALWAYS_INLINE vec first_of(const scalar *from, vec_mask taken, real_bits count)
 #endif
 }
 
-#define FIRST_OF_PAIR(i) (2 * (i) - (i) % REALS_PER_SCALAR)
-#define SECOND_OF_PAIR(i) ((FIRST_OF_PAIR(i) + REALS_PER_SCALAR) % (2 * REAL_LANES))
-
-/* Lane r of the result is the sum of the lanes of v[r]. */
-ALWAYS_INLINE vec sum_each(const vec rows[LANES])
-{
-    vec v[2 * LANES];
-#pragma GCC unroll 16
-    for (int r = 0; r < LANES; r++)
-        v[LANES + r] = rows[r];
-#pragma GCC unroll 16
-    for (int r = LANES - 1; r > 0; r--)
-        v[r] = __builtin_shufflevector(v[2 * r], v[2 * r + 1], EACH_LANE(FIRST_OF_PAIR)) +
-               __builtin_shufflevector(v[2 * r], v[2 * r + 1], EACH_LANE(SECOND_OF_PAIR));
-    return v[1];
-}
-
 /* The sums of the first `depth` vectors of LANES rows, whose products are indexed by their offsets. */
 ALWAYS_INLINE vec sum_rows(const scalar *products, const idx *offsets, const real_bits *lengths, int depth)
 {
@@ -134,7 +69,7 @@ ALWAYS_INLINE vec sum_rows(const scalar *products, const idx *offsets, const rea
         for (int r = 0; r < LANES; r++)
             sums[r] += first_of(products + offsets[r], taken, lengths[r]);
     }
-    return sum_each(sums);
+    return vec_sums(sums);
 }
 
 /* Adds to `sums` the products of those rows that go on past `done`. */
@@ -202,14 +137,13 @@ static void multiply_run(entries e, const idx *offsets, range rows, int64_t limi
  * few and so alike that the branch predictor learns them. */
 static bool suits_runs(const idx *offsets, range rows)
 {
-    enum { SHORT_MEAN = 7, LONG_MEAN = 24, FEW_ROWS = 2048, LEARNED_ROWS = 16384, SAMPLES = 32 };
+    enum { LONG_MEAN = 24, FEW_ROWS = 8192, LEARNED_ROWS = 16384, SAMPLES = 32 };
     const int64_t height = rows.end - rows.begin, count = offsets[rows.end] - offsets[rows.begin];
-    if (LANES < 4 || height < 4 * LANES || count >= LONG_MEAN * height)
+    if (LANES < 4 || height < FEW_ROWS || count >= LONG_MEAN * height)
         return false;
-    if (count < SHORT_MEAN * height || height > LEARNED_ROWS)
+    if (height > LEARNED_ROWS)
         return true;
-    if (height < FEW_ROWS)
-        return false;
+
     int64_t changes = 0;
     for (const idx *at = offsets + rows.begin; at < offsets + rows.begin + SAMPLES; at++)
         changes += llabs((int64_t)(at[2] - at[1]) - (at[1] - at[0]));

@@ -72,12 +72,12 @@ static void insert_diagonal(window *w, int32_t offset)
  * slots are filled. Returns how many sampled entries lie on them. */
 static int choose_diagonals(window *w, const sample *s)
 {
-    enum { SLOTS = 1024 };
+    enum { SLOT_BITS = 12, SLOTS = 1 << SLOT_BITS };
     int32_t keys[SLOTS];
     uint16_t counts[SLOTS] = {0}, used[SAMPLED_ROWS * SAMPLED_LENGTH];
     int distinct = 0, covered = 0;
     for (int n = 0; n < s->count; n++) {
-        uint32_t slot = (uint32_t)s->offsets[n] * 0x9e3779b9U >> 22;
+        uint32_t slot = (uint32_t)s->offsets[n] * 0x9e3779b9U >> (32 - SLOT_BITS);
         while (counts[slot] && keys[slot] != s->offsets[n])
             slot = (slot + 1) % SLOTS;
         keys[slot] = s->offsets[n];
@@ -289,6 +289,21 @@ static void count_far(const packed *p, const window *w, rows_of a, group g)
     }
 }
 
+/* A quarter of the rows tell well enough. */
+static void mark_busy_chunks(const packed *p, const window *w, rows_of a)
+{
+    enum { BUSY = 3 };
+    uint8_t uses[CHUNK_WORDS * 64 + 1] = {0};
+    uint64_t *busy = p->busy_chunks + (w - p->windows) * CHUNK_WORDS;
+    for (int r = 0; r < w->rows; r += 4)
+        for (int64_t k = a.offsets[r]; k < a.offsets[r + 1]; k++) {
+            const int64_t j = a.columns[k] - a.base;
+            uses[is_near(w, j) ? (j - w->origin) / CHUNK_COLUMNS : CHUNK_WORDS * 64]++;
+        }
+    for (int chunk = 0; chunk < CHUNK_WORDS * 64; chunk++)
+        busy[chunk / 64] |= (uint64_t)(uses[chunk] >= BUSY) << chunk % 64;
+}
+
 static void shape(const packed *p, window *w, const csr *pattern, bool may_share, slice *slices)
 {
     const rows_of a = {(const idx *)pattern->offsets + w->first_row,
@@ -303,6 +318,33 @@ static void shape(const packed *p, window *w, const csr *pattern, bool may_share
     for (int n = 0; n < count; n++)
         if (sorted[n].has_far)
             count_far(p, w, a, sorted[n]);
+    if (p->busy_chunks && w->slice_count)
+        mark_busy_chunks(p, w, a);
 }
 
-KERNEL_TABLE(spmv_shape_kernels) = {shape};
+/* A row's count stands two places up. Summed, it is the cursor of the next row, and ends as its offset. */
+static int64_t mirror(const csr *stored, uint32_t flags, void *view_offsets, void *view_columns)
+{
+    const idx *offsets = stored->offsets, *columns = (const idx *)stored->columns - stored->base;
+    idx *next = (idx *)view_offsets + (view_columns ? 1 : 2), *listed = view_columns;
+    for (idx i = 0; i < stored->rows; i++) {
+        idx own = next[i];
+        for (int64_t k = offsets[i], end = offsets[i + 1]; k < end; k++) {
+            const idx j = columns[k] - stored->base;
+            if (flags & PLAIT_LOWER ? j > i : j < i)
+                continue;
+            if (listed)
+                listed[own] = j;
+            if (listed && j != i)
+                listed[next[j]] = i;
+            own++;
+            next[j]++;
+        }
+        next[i] = own;
+    }
+    for (int64_t i = 1; !listed && i < stored->rows; i++)
+        next[i] += next[i - 1];
+    return next[stored->rows - 1];
+}
+
+KERNEL_TABLE(spmv_shape_kernels) = {shape, mirror};

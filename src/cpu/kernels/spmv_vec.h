@@ -5,6 +5,9 @@
 #include "cpu/kernels/simd.h"
 #include "cpu/kernels/spmv.h"
 
+/* Scalars between a prefetch and its use. */
+enum { AHEAD = 4096 / sizeof(scalar) };
+
 /* Every scalar is *from, by one load. */
 ALWAYS_INLINE vec vec_load_repeated(const scalar *from)
 {
