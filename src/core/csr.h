@@ -15,4 +15,10 @@ typedef struct csr {
     bool sorted; /* Known to have strictly increasing columns in each row. */
 } csr;
 
+/* The size of the three arrays, which is the most that an optimized copy may take. */
+static inline int64_t csr_bytes(const csr *a)
+{
+    return a->entries * size_of(a->type) + (a->entries + a->rows + 1) * index_size(a->wide);
+}
+
 #endif

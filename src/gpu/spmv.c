@@ -1,7 +1,10 @@
 /* y = alpha a x + beta y on a GPU: the choice of a method, and those that need no plan. */
 #include "gpu/spmv.h"
 
+#include <stdlib.h>
+
 #include "core/block_rows.h"
+#include "ops/level1.h"
 
 _Static_assert(VIEW_TRANSPOSED == (int)PLAIT_TRANSPOSED && VIEW_LOWER == (int)PLAIT_LOWER &&
                    VIEW_UPPER == (int)PLAIT_UPPER && VIEW_UNIT == (int)PLAIT_UNIT &&
@@ -12,7 +15,9 @@ enum {
     /* No row of a matrix with so few entries can hold up a launch, so it needs no plan. */
     FEW_ENTRIES = 1024,
     /* Expected calls that repay a private copy. */
-    CALLS_FOR_COPY = 20
+    CALLS_FOR_COPY = 20,
+    /* Elements of a row that one lane may have before the row gets more lanes. */
+    LANE_SHARE = 6
 };
 
 int sweep_options(plait_queue *q, const spmv_problem *p, const void *values, int64_t bytes)
@@ -25,6 +30,36 @@ int sweep_options(plait_queue *q, const spmv_problem *p, const void *values, int
     return options;
 }
 
+plait_status with_short_stride(plait_queue *q, const spmv_problem *p, vector *x)
+{
+    const plait_type type = p->a.type;
+    *x = p->x;
+    if (llabs(x->stride) <= INT32_MAX / size_of(type))
+        return PLAIT_OK;
+    TRY(scratch(q, &x->data, x->length, size_of(type)));
+    x->stride = 1;
+    const plait_view from = plait_vector(p->x.data, type, x->length, p->x.stride),
+                     to = plait_vector(x->data, type, x->length, 1);
+    return map_views(q, MAP_COPY, real_factor(1), &from, real_factor(0), &to);
+}
+
+static plait_status post_counts(plait_queue *q, int count)
+{
+    return gpu_launch(q, GPU_KERNEL("spmv_counts", "post_counts", PLAIT_NO_TYPE, false), BLOCKS(count > 0, 1),
+                      count, gpu_counters(q), gpu_mailbox(q));
+}
+
+plait_status prepare_to_collect_counts(plait_queue *q)
+{
+    return post_counts(q, 0);
+}
+
+plait_status collect_counts(plait_queue *q, uint32_t *counts, int count)
+{
+    TRY(post_counts(q, count));
+    return gpu_collect(q, counts, count * sizeof *counts);
+}
+
 static plait_status multiply_by_lanes(plait_queue *q, const spmv_problem *p, const block_rows *a,
                                       const char *why)
 {
@@ -33,7 +68,8 @@ static plait_status multiply_by_lanes(plait_queue *q, const spmv_problem *p, con
     const int64_t resident = resident_blocks(q, SPMV_THREADS) * SPMV_THREADS;
     /* A lane gets several elements, unless that leaves the device idle. */
     int shift = 0;
-    while (1 << shift < gpu_facts_of(q)->warp && mean > (rows << shift < resident / 2 ? 2 : 6) << shift)
+    while (1 << shift < gpu_facts_of(q)->warp && mean > (rows << shift < resident / 2 ? 2 : LANE_SHARE)
+                                                            << shift)
         shift++;
     const int side = a->block == 1 || a->block == 3 ? (int)a->block : 0;
     const int64_t bytes = value_count(&p->a.matrix->stored) * size_of(g->type);
@@ -89,6 +125,9 @@ plait_status gpu_spmv(plait_queue *q, const spmv_problem *p)
     const diagonals_plan *diagonals = find_diagonals(p->a);
     if (diagonals && takes(q, "diagonals", true))
         return multiply_diagonals(q, p, diagonals);
+    const slices_plan *slices = find_slices(p->a);
+    if (slices && takes(q, "slices", true))
+        return multiply_slices(q, p, slices);
     block_rows stored;
     const bool in_place = reads_in_place(p->a, &stored);
     if (in_place && takes(q, "lanes", suits_lanes(&stored)))
@@ -104,7 +143,7 @@ plait_status gpu_spmv(plait_queue *q, const spmv_problem *p)
         return multiply_by_walking(q, p);
     /* A plan costs a wait, which a handle that is made for one call would never win back. */
     if (next_sweep(p->a.matrix) > 0)
-        TRY(plan_tiles(q, p->a, TILES_BARE, &tiles));
+        TRY(plan_tiles(q, p->a, false, &tiles));
     return multiply_tiles(q, p, tiles);
 }
 
@@ -113,17 +152,27 @@ static plait_status run_problem(plait_queue *q, const void *problem)
     return gpu_spmv(q, problem);
 }
 
+/* Makes the plan of the first method that suits, in the order that gpu_spmv tries them. */
+static plait_status plan_method(plait_queue *q, operand a, bool copies)
+{
+    block_rows stored;
+    const bool in_place = reads_in_place(a, &stored), by_lanes = in_place && suits_lanes(&stored);
+    const tiles_plan *tiles;
+    if (copies)
+        TRY(plan_diagonals(q, a));
+    if (find_diagonals(a) && takes(q, "diagonals", true))
+        return PLAIT_OK;
+    if (copies && takes(q, "slices", !by_lanes && value_count(&a.matrix->stored) > FEW_ENTRIES))
+        TRY(plan_slices(q, a));
+    if ((find_slices(a) && takes(q, "slices", true)) || (in_place && takes(q, "lanes", by_lanes)))
+        return PLAIT_OK;
+    return plan_tiles(q, a, true, &tiles);
+}
+
 plait_status gpu_analyse_spmv(plait_queue *q, const analysis *request)
 {
     const operand a = request->a;
-    const bool copies = request->calls >= CALLS_FOR_COPY;
-    const tiles_plan *tiles;
-    block_rows stored;
-    if (copies)
-        TRY(plan_diagonals(q, a));
-    if (!(find_diagonals(a) && takes(q, "diagonals", true)) &&
-        !(reads_in_place(a, &stored) && takes(q, "lanes", suits_lanes(&stored))))
-        TRY(plan_tiles(q, a, copies && !reads_in_place(a, &stored) ? TILES_COPIED : TILES_NARROW, &tiles));
+    TRY(plan_method(q, a, request->calls >= CALLS_FOR_COPY));
     const spmv_problem p = {
         a, real_factor(1), real_factor(0), {NULL, a.cols, 1, false}, {NULL, a.rows, 1, false}};
     return rehearse(q, run_problem, &p);

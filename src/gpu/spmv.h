@@ -12,6 +12,26 @@ static inline uint32_t shape_flags(operand a)
     return a.flags & ~(uint32_t)PLAIT_CONJUGATED;
 }
 
+static inline operand unconjugated(operand a)
+{
+    a.flags = shape_flags(a);
+    return a;
+}
+
+/* The block size for this many threads. Small blocks spread a small matrix over more multiprocessors. */
+static inline int spreading_threads(const plait_queue *q, int64_t threads)
+{
+    return threads < (int64_t)SPMV_THREADS * gpu_facts_of(q)->units ? 64 : SPMV_THREADS;
+}
+
+/* The problem's x, or a copy in workspace if its stride in bytes does not fit an int. */
+plait_status with_short_stride(plait_queue *q, const spmv_problem *p, vector *x);
+
+/* Fetches and clears the first of the queue's counters. Prepare before a kernel adds to them, so that no
+ * failure to compile can leave them set. */
+plait_status prepare_to_collect_counts(plait_queue *q);
+plait_status collect_counts(plait_queue *q, uint32_t *counts, int count);
+
 /* The kernels' `options` for a sweep over `bytes` of matrix with these values. */
 int sweep_options(plait_queue *q, const spmv_problem *p, const void *values, int64_t bytes);
 
@@ -24,14 +44,22 @@ const diagonals_plan *find_diagonals(operand a);
 plait_status plan_diagonals(plait_queue *q, operand a);
 plait_status multiply_diagonals(plait_queue *q, const spmv_problem *p, const diagonals_plan *d);
 
-/* ---- Tiles: any view, as stored CSR, as its form or as a private copy. ---- */
+/* ---- Slices: a private copy of any view. ---- */
 
-typedef enum tiling_level { TILES_BARE, TILES_NARROW, TILES_COPIED, TILING_LEVELS } tiling_level;
+typedef struct slices_plan slices_plan;
+
+/* Null if the view was not optimized, or the layout did not suit it. */
+const slices_plan *find_slices(operand a);
+plait_status plan_slices(plait_queue *q, operand a);
+plait_status multiply_slices(plait_queue *q, const spmv_problem *p, const slices_plan *s);
+
+/* ---- Tiles: any view, as stored CSR or as its form, with live values. ---- */
+
 typedef struct tiles_plan tiles_plan;
 
-/* The highest that the view has, or null. */
+/* The best that the view has, or null. */
 const tiles_plan *find_tiles(operand a);
-plait_status plan_tiles(plait_queue *q, operand a, tiling_level level, const tiles_plan **tiles);
+plait_status plan_tiles(plait_queue *q, operand a, bool narrows, const tiles_plan **tiles);
 
 /* Without a plan it tiles the matrix in workspace, to the same bits. */
 plait_status multiply_tiles(plait_queue *q, const spmv_problem *p, const tiles_plan *tiles);

@@ -8,7 +8,6 @@ enum { LINE_ALIGNMENT = 32 };
 struct diagonals_plan {
     plan plan;
     diagonal_list list; /* Empty if the layout does not suit. */
-    term_list terms[3]; /* As stored, transposed, and mirrored. */
     int64_t pitch;
     void *lines;
 };
@@ -16,25 +15,6 @@ struct diagonals_plan {
 static uint32_t key_of(operand a)
 {
     return a.flags & (PLAIT_DIAGONAL | PLAIT_UNIT | PLAIT_HERMITIAN);
-}
-
-static void add_term(term_list *terms, int offset, int line, int kind)
-{
-    terms->offsets[terms->count] = kind == TERM_AS_STORED ? offset : -offset;
-    terms->lines[terms->count++] = 4 * line + kind;
-}
-
-static void list_terms(diagonals_plan *d)
-{
-    const int mirror = d->plan.key & PLAIT_HERMITIAN ? TERM_CONJUGATED_MIRROR : TERM_MIRRORED;
-    for (int line = 0; line < d->list.count; line++) {
-        const int offset = d->list.offsets[line];
-        add_term(&d->terms[0], offset, line, TERM_AS_STORED);
-        add_term(&d->terms[1], offset, line, TERM_MIRRORED);
-        add_term(&d->terms[2], offset, line, TERM_AS_STORED);
-        if (offset != 0)
-            add_term(&d->terms[2], offset, line, mirror);
-    }
 }
 
 static plait_status fill(plait_queue *q, plait_sparse *matrix, plan *p)
@@ -46,12 +26,6 @@ static plait_status fill(plait_queue *q, plait_sparse *matrix, plan *p)
     return gpu_launch(q, GPU_KERNEL("spmv_diagonals", "fill_diagonals", s.type, s.wide),
                       THREADS_FOR(s.rows, SPMV_THREADS), s.rows, s.offsets, s.columns, s.values, s.base,
                       p->key, BY_VALUE(d->list), d->lines, d->pitch);
-}
-
-/* Bytes of the CSR arrays, which the copy may not exceed. */
-static int64_t stored_bytes(const csr *s)
-{
-    return s->entries * size_of(s->type) + (s->entries + s->rows) * index_size(s->wide);
 }
 
 static plait_status build(plait_queue *q, plan *p, const void *context)
@@ -66,12 +40,11 @@ static plait_status build(plait_queue *q, plan *p, const void *context)
                    gpu_counters(q)));
     TRY(gpu_launch(q, GPU_KERNEL("spmv_diagonals", "post_diagonals", s.type, s.wide), BLOCKS(1, 64),
                    gpu_counters(q), gpu_mailbox(q)));
-    TRY(gpu_collect(q, &d->list, sizeof d->list));
+    TRY(gpu_collect(q, &d->list, (1 + MAX_DIAGONALS) * sizeof(int32_t)));
     d->pitch = round_up(s.rows, LINE_ALIGNMENT);
-    const bool is_compact = d->list.count * d->pitch * size_of(s.type) <= stored_bytes(&s);
+    const bool is_compact = d->list.count * d->pitch * size_of(s.type) <= csr_bytes(&s);
     if (d->list.count == 0 || !takes(q, "diagonals", is_compact))
         return PLAIT_OK;
-    list_terms(d);
     TRY(plan_alloc(q, p, &d->lines, d->list.count * d->pitch, size_of(s.type)));
     return fill(q, matrix, p);
 }
@@ -98,13 +71,11 @@ plait_status plan_diagonals(plait_queue *q, operand a)
 plait_status multiply_diagonals(plait_queue *q, const spmv_problem *p, const diagonals_plan *d)
 {
     const operand a = p->a;
-    const term_list *terms = &d->terms[a.flags & MIRRORED ? 2 : a.flags & PLAIT_TRANSPOSED ? 1 : 0];
-    /* Small blocks spread a small matrix over more multiprocessors. */
-    const int threads = a.rows < (int64_t)SPMV_THREADS * gpu_facts_of(q)->units ? 64 : SPMV_THREADS;
+    const int threads = spreading_threads(q, a.rows);
     const bool wide = a.matrix->stored.index_type == PLAIT_INT64;
     chose(q, "diagonals", "the entries lie on a few diagonals, copied with no indices");
     return gpu_launch(q, GPU_KERNEL("spmv_diagonals", "multiply_diagonals", a.type, wide),
-                      BLOCKS(divide_up(a.rows, threads), threads), a.rows, a.cols, BY_VALUE(*terms),
-                      a.flags & PLAIT_UNIT, d->lines, d->pitch, p->x.data, p->x.stride, p->y.data,
-                      p->y.stride, p->alpha, p->beta, sweep_options(q, p, d->lines, d->plan.bytes));
+                      BLOCKS(divide_up(a.rows, threads), threads), a.rows, a.cols, BY_VALUE(d->list), a.flags,
+                      d->lines, d->pitch, p->x.data, p->x.stride, p->y.data, p->y.stride, p->alpha, p->beta,
+                      sweep_options(q, p, d->lines, d->plan.bytes));
 }

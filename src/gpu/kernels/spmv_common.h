@@ -5,6 +5,27 @@
 #include "dialect.h"
 #include "spmv_shapes.h"
 
+/* Left to itself, CUDA's compiler works an address out afresh for every load that uses it. */
+#ifdef ON_CUDA
+#define KEEP_ADDRESS(p) asm("" : "+l"(p))
+#else
+#define KEEP_ADDRESS(p) ((void)0)
+#endif
+
+/* In a private copy, a slot with no entry holds -0 and takes no part. A stored -0 is copied as 0. */
+#define ABSENT_BITS ((real_bits)1 << (REAL_BITS - 1))
+#define ABSENT make_scalar(real_from_bits(ABSENT_BITS), 0)
+
+ALWAYS_INLINE bool is_absent(scalar v)
+{
+    return bits_of(real_part(v)) == ABSENT_BITS;
+}
+
+ALWAYS_INLINE scalar present(scalar v)
+{
+    return make_scalar(is_absent(v) ? 0 : real_part(v), imag_part(v));
+}
+
 /* Whether ALIGNED makes a difference. */
 #if IS_COMPLEX && !defined(ON_OPENCL)
 #define HAS_WHOLE_LOADS 1

@@ -1,19 +1,16 @@
 /* A matrix with few diagonals as dense lines with no indices: element i of a line lies in stored row i. A
- * transposed or mirrored view reads the same lines at a shift. A slot with no entry holds -0, which a stored
- * value never does in the copy, and takes no part.
+ * transposed or mirrored view reads the same lines at a shift.
  *
  * Compiled per: type, index. */
 #include "spmv_common.h"
 
 enum {
-    /* Terms in flight: the usual stencils have 5, 7, 9 or 27. */
-    BATCH = 9,
+    BATCH = DIAGONAL_BATCH,
     /* A set of diagonals is a hash table of offset + BIAS, where 0 is free, followed by its count. */
     SET_SLOTS = 61
 };
 
 #define BIAS 0x80000000u
-#define ABSENT ((real_bits)1 << (REAL_BITS - 1))
 
 ALWAYS_INLINE uint32_t next_slot(uint32_t slot)
 {
@@ -91,7 +88,7 @@ void fill_diagonals(int64_t rows, GLOBAL const idx *offsets, GLOBAL const idx *c
         diagonals[thread_id()] = list.offsets[thread_id()];
     block_sync();
     FOR_EACH_THREAD(i, rows) {
-        uint32_t present = 0;
+        uint32_t filled = 0;
         int d = 0;
         for (idx k = offsets[i] - base, end = offsets[i + 1] - base; k < end; k++) {
             const int64_t offset = columns[k] - base - i;
@@ -99,46 +96,54 @@ void fill_diagonals(int64_t rows, GLOBAL const idx *offsets, GLOBAL const idx *c
                 continue;
             while (diagonals[d] != offset)
                 d += diagonals[d] < offset ? 1 : -1;
-            scalar v = present >> d & 1 ? add(lines[d * pitch + i], values[k]) : values[k];
+            scalar v = filled >> d & 1 ? add(lines[d * pitch + i], values[k]) : values[k];
             if (offset == 0 && (view & VIEW_HERMITIAN))
                 v = make_scalar(real_part(v), 0);
-            lines[d * pitch + i] = make_scalar(real_part(v) == 0 ? 0 : real_part(v), imag_part(v));
-            present |= 1u << d;
+            lines[d * pitch + i] = present(v);
+            filled |= 1u << d;
         }
         for (d = 0; d < list.count; d++)
-            if (!(present >> d & 1))
-                lines[d * pitch + i] = make_scalar(real_from_bits(ABSENT), 0);
+            if (!(filled >> d & 1))
+                lines[d * pitch + i] = ABSENT;
     }
 }
 
 /* `rows` and `cols` are the view's. */
-KERNEL(SPMV_THREADS)
-void multiply_diagonals(int rows, int cols, term_list terms, int is_unit, GLOBAL const scalar *lines,
+KERNEL_FITTING(SPMV_THREADS, sizeof(scalar) > 8 ? 2 : 4)
+void multiply_diagonals(int rows, int cols, diagonal_list list, int view, GLOBAL const scalar *lines,
                         int64_t pitch, GLOBAL const scalar *x, int64_t x_stride, GLOBAL scalar *y,
                         int64_t y_stride, FACTOR(alpha), FACTOR(beta), int options)
 {
-    const int64_t row = block_in_sweep(options) * block_size() + thread_id();
-    if (row >= rows)
+    const int64_t i = block_in_sweep(options) * block_size() + thread_id();
+    if (i >= rows)
         return;
-    const uint32_t i = (uint32_t)row;
-    scalar sum = is_unit && row < cols ? load_x(x, x_stride, row, options) : ZERO;
-    for (int done = 0; done < terms.count; done += BATCH) {
-        scalar value[BATCH], factor[BATCH];
-        UNROLL
-        for (int u = 0; u < BATCH; u++) {
-            const uint32_t j = i + (uint32_t)terms.offsets[done + u];
-            const int line = terms.lines[done + u];
-            value[u] = make_scalar(real_from_bits(ABSENT), 0);
-            factor[u] = ZERO;
-            if (done + u < terms.count && j < (uint32_t)cols) {
-                value[u] = load_scalar(lines + (line >> 2) * pitch + (line & 3 ? j : i), options & ALIGNED);
-                value[u] = conj_if((line & 3) == TERM_CONJUGATED_MIRROR, value[u]);
-                factor[u] = load_x(x, x_stride, j, options);
+    scalar sum = (view & VIEW_UNIT) && i < cols ? load_x(x, x_stride, i, options) : ZERO;
+    /* The stored entries, then their images across the diagonal. */
+    UNROLL
+    for (int is_image = 0; is_image < 2; is_image++) {
+        const bool counts =
+            is_image ? view & (VIEW_TRANSPOSED | VIEW_SYMMETRIC | VIEW_HERMITIAN) : !(view & VIEW_TRANSPOSED);
+        NO_UNROLL
+        for (int done = 0; counts && done < list.count; done += BATCH) {
+            scalar value[BATCH], factor[BATCH];
+            UNROLL
+            for (int u = 0; u < BATCH; u++) {
+                const int offset = list.offsets[done + u];
+                const uint32_t j = (uint32_t)(is_image ? i - offset : i + offset);
+                const bool repeats = is_image && offset == 0 && !(view & VIEW_TRANSPOSED);
+                value[u] = ABSENT;
+                factor[u] = ZERO;
+                if (done + u < list.count && j < (uint32_t)cols && !repeats) {
+                    value[u] = load_scalar(lines + (done + u) * pitch + (is_image ? j : i), ALIGNED);
+                    factor[u] = load_x(x, x_stride, j, options);
+                }
             }
+            UNROLL
+            for (int u = 0; u < BATCH; u++)
+                sum = is_absent(value[u])
+                          ? sum
+                          : mul_add(conj_if(is_image && (view & VIEW_HERMITIAN), value[u]), factor[u], sum);
         }
-        UNROLL
-        for (int u = 0; u < BATCH; u++)
-            sum = bits_of(real_part(value[u])) == ABSENT ? sum : mul_add(value[u], factor[u], sum);
     }
-    finish(FACTOR_VALUE(alpha), sum, FACTOR_VALUE(beta), y + row * y_stride, options);
+    finish(FACTOR_VALUE(alpha), sum, FACTOR_VALUE(beta), y + i * y_stride, options);
 }

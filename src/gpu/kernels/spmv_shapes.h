@@ -12,7 +12,7 @@ enum {
     ALIGNED = 1 << 2,
     /* Blocks go from the last row to the first, and so start on what the previous call left in the cache. */
     BACKWARDS = 1 << 3,
-    /* The matrix outgrows the cache, which is better spent on x. */
+    /* Set by kernels themselves, for what is read once. */
     STREAMING = 1 << 4
 };
 
@@ -43,26 +43,46 @@ enum {
     TILE_WORDS
 };
 
+enum { CUT_ROWS, WIDE_TILES, TILING_COUNTS };
+
 /* Products that a thread forms at once, for scalars of this size. */
 #define TILE_ITEMS(bytes) ((bytes) > 8 ? 4 : 8)
 
+/* ---- Slices. The rows of each window are sorted by length, and a warp takes a few adjacent ones. Each gets
+ * enough lanes to finish in a few steps, and a very long one is cut into pieces of a warp each. A step has a
+ * slot for every lane, side by side in memory. ---- */
+
+enum { WINDOW_BITS = 9, WINDOW_ROWS = 1 << WINDOW_BITS };
+enum { PIECE_STEPS = 16 };
+enum { IS_PIECE = 1, IS_WIDE = 2 };
+enum { SLICE_COUNT, STEP_COUNT, CUT_ROW_COUNT, SLICING_COUNTS };
+
+typedef struct slice {
+    uint32_t start;   /* Steps before it. */
+    int32_t position; /* Of its first row, in the sorted order. */
+    int32_t origin;   /* Its columns count from here, in 16 bits, or 24 if it IS_WIDE. */
+    uint8_t steps;
+    uint8_t shift; /* A row has 2^shift lanes. */
+    uint8_t rows, flags;
+} slice;
+
+typedef struct cut_row {
+    int32_t row, first_slice, pieces;
+} cut_row;
+
 /* ---- Diagonals ---- */
 
-enum { MAX_DIAGONALS = 31 };
+enum {
+    /* With their count they fill the mailbox. */
+    MAX_DIAGONALS = 31,
+    /* Terms in flight: the usual stencils have 5, 7, 9 or 27. */
+    DIAGONAL_BATCH = 9
+};
 
-/* Column minus row, for each stored diagonal. It fills the mailbox. */
+/* Column minus row, for each stored diagonal. It has room for whole batches. */
 typedef struct diagonal_list {
     int32_t count;
-    int32_t offsets[MAX_DIAGONALS];
+    int32_t offsets[(MAX_DIAGONALS / DIAGONAL_BATCH + 1) * DIAGONAL_BATCH];
 } diagonal_list;
-
-enum { TERM_AS_STORED, TERM_MIRRORED, TERM_CONJUGATED_MIRROR };
-
-/* Term t adds to y[i] the product of x[i + offsets[t]] and a value of stored diagonal number lines[t]. */
-typedef struct term_list {
-    int32_t count;
-    int32_t offsets[2 * MAX_DIAGONALS + 1];
-    int32_t lines[2 * MAX_DIAGONALS + 1]; /* Four times that number, plus one of TERM_. */
-} term_list;
 
 #endif

@@ -40,21 +40,27 @@ ALWAYS_INLINE void load_round(const stretch *s, int at, int aligned, bool flips,
 {
     uint32_t k[ITEMS];
     idx column[ITEMS];
-    EACH_ITEM(u) k[u] = min_of(at + u * THREADS + thread_id(), s->count - 1);
+    EACH_ITEM(u)
+        k[u] = min_of(at + u * THREADS + thread_id(), s->count - 1);
     if (s->is_narrow) {
-        EACH_ITEM(u) column[u] = load_streaming(s->narrow + k[u]);
+        EACH_ITEM(u)
+            column[u] = load_streaming(s->narrow + k[u]);
     } else {
-        EACH_ITEM(u) column[u] = load_streaming(s->columns + k[u]);
+        EACH_ITEM(u)
+            column[u] = load_streaming(s->columns + k[u]);
     }
     if (s->has_sources) {
-        EACH_ITEM(u) product[u] = load_scalar(s->values + load_streaming(s->sources + k[u]), aligned);
+        EACH_ITEM(u)
+            product[u] = load_scalar(s->values + load_streaming(s->sources + k[u]), aligned);
     } else {
-        EACH_ITEM(u) product[u] = load_scalar(s->values + k[u], aligned | STREAMING);
+        EACH_ITEM(u)
+            product[u] = load_scalar(s->values + k[u], aligned | STREAMING);
     }
     EACH_ITEM(u)
-    product[u] = mul(
-        product[u],
-        conj_if(flips, load_scalar((GLOBAL const scalar *)(s->x + (int64_t)column[u] * s->x_step), aligned)));
+        product[u] =
+            mul(product[u],
+                conj_if(flips, load_scalar((GLOBAL const scalar *)(s->x + (int64_t)column[u] * s->x_step),
+                                           aligned)));
 }
 
 ALWAYS_INLINE void form_products(const stretch *s, int at, int options, scalar product[ITEMS])
@@ -126,10 +132,11 @@ void multiply_tiles(team t, GLOBAL const idx *table, GLOBAL const idx *offsets, 
     s.sources = sources + from.position;
     s.values = values + (sources ? 0 : from.position);
     s.x = (GLOBAL const char *)x + (int64_t)(max_of(from.origin, (idx)0) - base) * x_step;
-#ifdef ON_CUDA
-    /* Left to itself, the compiler works these sums out again for every load. */
-    asm("" : "+l"(s.columns), "+l"(s.narrow), "+l"(s.sources), "+l"(s.values), "+l"(s.x));
-#endif
+    KEEP_ADDRESS(s.columns);
+    KEEP_ADDRESS(s.narrow);
+    KEEP_ADDRESS(s.sources);
+    KEEP_ADDRESS(s.values);
+    KEEP_ADDRESS(s.x);
 
     /* A row gets a lane for every 8 to 16 of its products, while there are threads to spare. */
     const int spare =
@@ -146,14 +153,16 @@ void multiply_tiles(team t, GLOBAL const idx *table, GLOBAL const idx *offsets, 
     scalar product[ITEMS];
     if (count > 0) {
         form_products(&s, 0, options, product);
-        EACH_ITEM(u) products[SPREAD((uint32_t)me) + u * SPREAD(THREADS)] = product[u];
+        EACH_ITEM(u)
+            products[SPREAD((uint32_t)me) + u * SPREAD(THREADS)] = product[u];
     }
     if (count > ROUND) {
         scalar excess = ZERO;
         NO_UNROLL
         for (int at = ROUND; at < count; at += ROUND) {
             form_products(&s, at, options, product);
-            EACH_ITEM(u) excess = at + u * THREADS + me < count ? add(excess, product[u]) : excess;
+            EACH_ITEM(u)
+                excess = at + u * THREADS + me < count ? add(excess, product[u]) : excess;
         }
         products[SPREAD((uint32_t)me + ROUND)] = excess;
     }

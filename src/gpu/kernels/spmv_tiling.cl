@@ -4,8 +4,6 @@
 #include "dialect.h"
 #include "spmv_shapes.h"
 
-enum { CUT_ROWS, WIDE_TILES };
-
 /* A tile has the rows that start in its `step` of the work, but a row longer than `longest` is cut wherever a
  * step ends. `counts` may be null. */
 KERNEL(SPMV_THREADS)
@@ -59,10 +57,4 @@ void narrow_tiles(team t, GLOBAL idx *table, GLOBAL const idx *columns, GLOBAL u
         words[TILE_ORIGIN] = least;
     if (thread_id() == 0 && !fits)
         fetch_add(counts + WIDE_TILES, 1);
-}
-
-KERNEL(1) void post_counts(GLOBAL uint32_t *counts, GLOBAL uint64_t *mailbox)
-{
-    for (int w = CUT_ROWS; w <= WIDE_TILES; w++)
-        post(mailbox + w, fetch_swap(counts + w, 0));
 }
