@@ -159,6 +159,54 @@ DEFINE_TEST(far_columns)
     }
 }
 
+/* A grid of `width` points a line, each with `unknowns`, which are coupled to the points within `reach` on
+ * their own line and the next ones. */
+static triplets grid_matrix(plait_type type, int64_t width, int64_t points, int64_t unknowns, int64_t reach)
+{
+    triplets t = triplets_empty(type, points * unknowns, points * unknowns);
+    for (int64_t i = 0; i < t.rows; i++)
+        for (int64_t line = -1; line <= 1; line++)
+            for (int64_t step = -reach; step <= reach; step++) {
+                const int64_t point = i / unknowns + line * width + step, along = i / unknowns % width + step;
+                for (int64_t u = 0;
+                     u < unknowns && along >= 0 && along < width && point >= 0 && point < points; u++)
+                    triplets_add(&t, i, point * unknowns + u, random_number(type));
+            }
+    return t;
+}
+
+DEFINE_TEST(grids_whose_rows_repeat_or_shift)
+{
+    static const int64_t grids[][4] = {{300, 4000, 1, 0}, {37, 1200, 1, 1}, {90, 400, 1, 7}, {11, 150, 2, 4},
+                                       {9, 80, 3, 3},     {7, 60, 4, 2},    {5, 40, 7, 1}};
+    for (int n = 0; n < 2 * COUNT(grids); n++) {
+        const int mark = fixture_mark();
+        const int64_t *g = grids[n % COUNT(grids)];
+        const storing s = all_storings[n % 2];
+        const triplets t = grid_matrix(type_for(s, n), g[0], g[1], g[2], g[3]);
+        describe_case("%c, case %d", type_letter(t.type), n);
+        for (int level = 0; level < ANALYSIS_LEVELS; level++)
+            check_level(t, s, level == WITH_VALUES && n % 3 == 0 ? PLAIT_HERMITIAN | PLAIT_LOWER : 0,
+                        (analysis_level)level);
+        free_fixtures(mark);
+    }
+}
+
+/* More rows of short, uneven length than a branch predictor learns, most of them empty in one stretch. */
+DEFINE_TEST(many_short_rows)
+{
+    for (int n = 0; n < (is_cpu() ? 4 : 1); n++) {
+        const int mark = fixture_mark();
+        const storing s = all_storings[n % 2];
+        triplets t = triplets_empty(type_for(s, n), 60000, 4000);
+        for (int64_t i = 0; i < t.rows; i += i < 40000 ? 1 : 1 + random_below(40))
+            add_rows(&t, i, i + 1, i % 9973 == 7 ? 2500 : i % 97 ? random_below(4) : random_below(70));
+        const sparse a = sparse_store(t, s);
+        multiply_and_compare(sparse_view(a, 0), t);
+        free_fixtures(mark);
+    }
+}
+
 DEFINE_TEST(real_matrices)
 {
     const data_index index = read_index("matrices");
@@ -184,6 +232,8 @@ int main(int argc, char **argv)
                                        TEST(blocks_of_any_side),
                                        TEST(long_rows_and_empty_rows),
                                        TEST(far_columns),
+                                       TEST(grids_whose_rows_repeat_or_shift),
+                                       TEST(many_short_rows),
                                        TEST(real_matrices)};
     return RUN_TESTS(tests, argc, argv);
 }
