@@ -102,7 +102,9 @@ void expect_elements(bench *b, const dense *y, element_function *f, const void *
 static void add_term(expected *sum, number a, expected x)
 {
     sum->value += a * x.value;
-    sum->scale += magnitude(a) * x.scale;
+    /* Each addition rounds at the size of the sum so far, which shows when a huge term leads a very long row.
+     */
+    sum->scale += magnitude(a) * x.scale + magnitude(sum->value) / 4096;
 }
 
 /* Adds the terms of stored row i that fall in y[begin, end). */
