@@ -1,9 +1,5 @@
 /* What plait_spmv and its analyses allocate. */
 #include "support/multiplying.h"
-#undef fail
-
-#include "core/queue.h"
-
 #include "support/ration.h"
 
 /* On a new queue and handle, so that nothing kept hides a leak. */

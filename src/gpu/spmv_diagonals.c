@@ -17,13 +17,21 @@ static uint32_t key_of(operand a)
     return a.flags & (PLAIT_DIAGONAL | PLAIT_UNIT | PLAIT_HERMITIAN);
 }
 
+/* Terms in flight. The usual stencils have 5, 7, 9 or 27, and a small batch leaves room for more warps. */
+enum { SMALL_BATCH = 5, LARGE_BATCH = 9 };
+
+static int batch_of(const diagonals_plan *d, plait_type type)
+{
+    return d->list.count <= SMALL_BATCH || size_of(type) > 8 ? SMALL_BATCH : LARGE_BATCH;
+}
+
 static plait_status fill(plait_queue *q, plait_sparse *matrix, plan *p)
 {
     const diagonals_plan *d = (const diagonals_plan *)p;
     csr s;
     if (!d->lines || !stored_csr(matrix, &s))
         return PLAIT_OK;
-    return gpu_launch(q, GPU_KERNEL("spmv_diagonals", "fill_diagonals", s.type, s.wide),
+    return gpu_launch(q, GPU_KERNEL("spmv_diagonals", "fill_diagonals", s.type, s.wide, batch_of(d, s.type)),
                       THREADS_FOR(s.rows, SPMV_THREADS), s.rows, s.offsets, s.columns, s.values, s.base,
                       p->key, BY_VALUE(d->list), d->lines, d->pitch);
 }
@@ -35,11 +43,11 @@ static plait_status build(plait_queue *q, plan *p, const void *context)
     csr s = {0};
     stored_csr(matrix, &s);
     const int64_t blocks = min_of(divide_up(s.rows, SPMV_THREADS), resident_blocks(q, SPMV_THREADS));
-    TRY(gpu_launch(q, GPU_KERNEL("spmv_diagonals", "find_diagonals", s.type, s.wide),
+    TRY(gpu_launch(q, GPU_KERNEL("spmv_diagonals", "find_diagonals", s.type, s.wide, SMALL_BATCH),
                    BLOCKS(blocks, SPMV_THREADS), s.rows, s.offsets, s.columns, s.base, p->key,
                    gpu_counters(q)));
-    TRY(gpu_launch(q, GPU_KERNEL("spmv_diagonals", "post_diagonals", s.type, s.wide), BLOCKS(1, 64),
-                   gpu_counters(q), gpu_mailbox(q)));
+    TRY(gpu_launch(q, GPU_KERNEL("spmv_diagonals", "post_diagonals", s.type, s.wide, SMALL_BATCH),
+                   BLOCKS(1, 64), gpu_counters(q), gpu_mailbox(q)));
     TRY(gpu_collect(q, &d->list, (1 + MAX_DIAGONALS) * sizeof(int32_t)));
     d->pitch = round_up(s.rows, LINE_ALIGNMENT);
     const bool is_compact = d->list.count * d->pitch * size_of(s.type) <= csr_bytes(&s);
@@ -74,7 +82,8 @@ plait_status multiply_diagonals(plait_queue *q, const spmv_problem *p, const dia
     const int threads = spreading_threads(q, a.rows);
     const bool wide = a.matrix->stored.index_type == PLAIT_INT64;
     chose(q, "diagonals", "the entries lie on a few diagonals, copied with no indices");
-    return gpu_launch(q, GPU_KERNEL("spmv_diagonals", "multiply_diagonals", a.type, wide),
+    return gpu_launch(q,
+                      GPU_KERNEL("spmv_diagonals", "multiply_diagonals", a.type, wide, batch_of(d, a.type)),
                       BLOCKS(divide_up(a.rows, threads), threads), a.rows, a.cols, BY_VALUE(d->list), a.flags,
                       d->lines, d->pitch, p->x.data, p->x.stride, p->y.data, p->y.stride, p->alpha, p->beta,
                       sweep_options(q, p, d->lines, d->plan.bytes));

@@ -1,11 +1,12 @@
 /* A matrix with few diagonals as dense lines with no indices: element i of a line lies in stored row i. A
  * transposed or mirrored view reads the same lines at a shift.
  *
- * Compiled per: type, index. */
+ * Compiled per: type, index.
+ * Variants: BATCH = 5 9. */
 #include "spmv_common.h"
 
 enum {
-    BATCH = DIAGONAL_BATCH,
+
     /* A set of diagonals is a hash table of offset + BIAS, where 0 is free, followed by its count. */
     SET_SLOTS = 61
 };
@@ -108,8 +109,11 @@ void fill_diagonals(int64_t rows, GLOBAL const idx *offsets, GLOBAL const idx *c
     }
 }
 
-/* `rows` and `cols` are the view's. */
-KERNEL_FITTING(SPMV_THREADS, sizeof(scalar) > 8 ? 2 : 4)
+/* `rows` and `cols` are the view's. BATCH terms are in flight, and the registers allow no more blocks. */
+KERNEL_FITTING(SPMV_THREADS, BATCH * sizeof(scalar) > 80   ? 2
+                             : BATCH * sizeof(scalar) > 40 ? 4
+                             : BATCH * sizeof(scalar) > 20 ? 6
+                                                           : 8)
 void multiply_diagonals(int rows, int cols, diagonal_list list, int view, GLOBAL const scalar *lines,
                         int64_t pitch, GLOBAL const scalar *x, int64_t x_stride, GLOBAL scalar *y,
                         int64_t y_stride, FACTOR(alpha), FACTOR(beta), int options)

@@ -72,17 +72,13 @@ typedef struct cut_row {
 
 /* ---- Diagonals ---- */
 
-enum {
-    /* With their count they fill the mailbox. */
-    MAX_DIAGONALS = 31,
-    /* Terms in flight: the usual stencils have 5, 7, 9 or 27. */
-    DIAGONAL_BATCH = 9
-};
+/* With their count they fill the mailbox. */
+enum { MAX_DIAGONALS = 31 };
 
 /* Column minus row, for each stored diagonal. It has room for whole batches. */
 typedef struct diagonal_list {
     int32_t count;
-    int32_t offsets[(MAX_DIAGONALS / DIAGONAL_BATCH + 1) * DIAGONAL_BATCH];
+    int32_t offsets[MAX_DIAGONALS + 5];
 } diagonal_list;
 
 #endif

@@ -40,12 +40,12 @@ ALWAYS_INLINE int row_of_key(int key)
  * so that fewer rows are padded to its length. */
 ALWAYS_INLINE int shift_for(const dealing *d, int p)
 {
-    enum { FEWEST_STEPS = 6 };
+    enum { FEWEST_STEPS = 4 };
     const int longest = d->keys[p] >> WINDOW_BITS;
     int shift = 0;
     for (; 1 << shift < WARP && longest > FEWEST_STEPS << shift; shift++) {
         const int shortest = d->keys[min_of(p + (WARP >> shift), d->rows) - 1] >> WINDOW_BITS;
-        if (longest <= d->most_steps << shift && 3 * shortest >= 2 * longest)
+        if (longest <= d->most_steps << shift && 5 * shortest >= 4 * longest)
             break;
     }
     return shift;
