@@ -84,13 +84,16 @@ int main(void)
     check(plait_spgemm(q, &rap, one, plait_trans(p), plait_whole(ap), zero, PLAIT_ABSENT, PLAIT_AS_CSR));
     int right = is_difference(q, rap, 0.5);
 
-    /* New values on the same patterns need no counting, sorting or allocation. */
+    /* New values on the same patterns need no counting, sorting or allocation. The analysis is optional. */
+    const plait_terms first = plait_product_terms(one, plait_whole(a), plait_whole(p), zero, PLAIT_ABSENT);
+    const plait_terms second = plait_product_terms(one, plait_trans(p), plait_whole(ap), zero, PLAIT_ABSENT);
+    check(plait_terms_analyse(q, first, ap));
+    check(plait_terms_analyse(q, second, rap));
+
     const plait_storage stored = plait_sparse_storage(a);
     check(plait_scal(q, plait_real(6), PLAIT_VEC((double *)stored.values, stored.entries)));
-    check(plait_terms_values(q, plait_product_terms(one, plait_whole(a), plait_whole(p), zero, PLAIT_ABSENT),
-                             ap));
-    check(plait_terms_values(q, plait_product_terms(one, plait_trans(p), plait_whole(ap), zero, PLAIT_ABSENT),
-                             rap));
+    check(plait_terms_values(q, first, ap));
+    check(plait_terms_values(q, second, rap));
     right &= is_difference(q, rap, 3);
 
     plait_sparse_destroy(rap);

@@ -1,5 +1,6 @@
 /* Products and sums of sparse matrices against the oracle, through every stage and method. */
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "support/data.h"
 #include "support/spgemm.h"
@@ -27,7 +28,7 @@ static plait_sparse *make_whole(plait_terms t, plait_target target)
     return keep_matrix(c);
 }
 
-/* In one call, then its values again, then in stages. */
+/* In one call, then its values again before and after an analysis, then in stages. */
 static void check_stages(plait_terms t, terms_model m, storing kind)
 {
     const int mark = fixture_mark();
@@ -39,6 +40,12 @@ static void check_stages(plait_terms t, terms_model m, storing kind)
     poison_values(c);
     assert_ok(plait_terms_values(queue, t, c));
     assert_terms_at(__FILE__, __LINE__, c, m);
+    if (t.b.matrix) {
+        assert_ok(plait_terms_analyse(queue, t, c));
+        poison_values(c);
+        assert_ok(plait_terms_values(queue, t, c));
+        assert_terms_at(__FILE__, __LINE__, c, m);
+    }
     assert_terms_at(__FILE__, __LINE__, make_in_stages(t, m.a->type, kind, true), m);
     free_fixtures(mark);
 }
@@ -220,7 +227,7 @@ static triplets arrow(plait_type type, int64_t n, bool is_full)
 
 DEFINE_TEST(dense_rows_and_diagonals_stay_under_the_workspace_limit)
 {
-    const int64_t n = 50000, limit = 300000;
+    const int64_t n = 70000, limit = 300000;
     const triplets diagonal = arrow(PLAIT_DOUBLE, n, false), full = arrow(PLAIT_DOUBLE, n, true);
     const triplets *pairs[][2] = {{&diagonal, &full}, {&full, &diagonal}, {&full, &full}};
     for (int turn = 0; turn < 2 * COUNT(pairs); turn++) {
@@ -250,6 +257,7 @@ DEFINE_TEST(values_may_go_into_any_pattern)
         plait_sparse *c =
             sparse_store(triplets_random(type, 300, 300, 25, kind), result_kinds[turn % 5]).handle;
         const plait_sparse_view x = stored(&a, how), y = stored(&b, how);
+        assert_ok(plait_terms_analyse(queue, plait_product_terms(plait_real(2), x, y, plait_real(3), x), c));
         for (method_walk w = {0}; next_method(&w);) {
             poison_values(c);
             assert_ok(
@@ -294,11 +302,13 @@ DEFINE_TEST(dense_results_match_the_oracle)
     }
 }
 
-/* A A, or A A' if it is not square, and A + A' or A + A. */
+/* A A, or A A' if it is not square, and A + A' or A + A. An emulated GPU takes the smaller matrices. */
 DEFINE_TEST(real_matrices_match_the_oracle)
 {
     const data_index index = read_index("matrices");
     for (int file = 0; file < index.files; file++) {
+        if (is_emulated_gpu() && strtol(index_cell(index, file, "entries"), NULL, 10) > 40000)
+            continue;
         const int mark = fixture_mark();
         const triplets a = real_matrix(index, file), other = triplets_viewed(a, PLAIT_TRANSPOSED);
         const bool square = a.rows == a.cols;

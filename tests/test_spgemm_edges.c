@@ -1,5 +1,6 @@
 /* The contract's edge cases for products and sums of sparse matrices, and their refusals. */
 #include <inttypes.h>
+#include <string.h>
 
 #include "support/spgemm.h"
 
@@ -88,6 +89,10 @@ DEFINE_TEST(a_zero_factor_keeps_its_pattern_and_reads_no_values)
         assert_terms(keep_matrix(c), .alpha = alpha, .a = &x, .b = &x, .beta = beta, .d = &y);
         assert_terms(make_in_stages(t, PLAIT_DOUBLE, (storing){0}, true), .alpha = alpha, .a = &x, .b = &x,
                      .beta = beta, .d = &y);
+        assert_ok(plait_terms_analyse(queue, t, c));
+        poison_values(c);
+        assert_ok(plait_terms_values(queue, t, c));
+        assert_terms(c, .alpha = alpha, .a = &x, .b = &x, .beta = beta, .d = &y);
         assert_ok(plait_spadd(queue, &c, t.alpha, t.a, t.beta, t.d, PLAIT_AS_CSR));
         assert_terms(keep_matrix(c), .alpha = alpha, .a = &x, .beta = beta, .d = &y);
     }
@@ -127,6 +132,39 @@ DEFINE_TEST(patterns_need_no_values_and_new_values_no_new_pattern)
                 y = dense_filled(t.type, 200, 1, BY_COLUMNS, NAN);
     assert_ok(plait_spmv(queue, ONE, plait_whole(c), v.view, plait_real(0), y.view));
     assert_dense(y, expect_sparse_product(1, triplets_download(c), v, 0, y));
+}
+
+static void assert_values_by(plait_terms t, plait_sparse *c, bool is_mapped)
+{
+    poison_values(c);
+    assert_ok(plait_terms_values(queue, t, c));
+    assert_int_equal(strcmp(plait_last_call(queue)->method, "mapped") == 0, is_mapped);
+}
+
+/* The limit makes a GPU map the rows in several panels. */
+DEFINE_TEST(an_analysis_serves_its_own_structures_alone)
+{
+    const triplets t = triplets_random(PLAIT_DOUBLE, 600, 600, 6, SCATTERED),
+                   other = triplets_viewed(t, PLAIT_TRANSPOSED);
+    const sparse a = sparse_store(t, (storing){0}), b = sparse_store(t, (storing){.base = 1});
+    const plait_sparse_view x = plait_whole(a.handle), y = plait_whole(b.handle);
+    const plait_terms terms = plait_product_terms(ONE, x, y, plait_real(2), x);
+    plait_sparse *c = product(x, y, x);
+    assert_ok(plait_queue_set(queue, PLAIT_WORKSPACE_LIMIT, 400000));
+    assert_values_by(terms, c, false);
+    assert_ok(plait_terms_analyse(queue, terms, c));
+    assert_terms(c, .alpha = 1, .a = &t, .b = &t, .beta = 2, .d = &t);
+
+    for (int64_t k = 0; k < b.model.count; k++)
+        b.model.at[k].value = random_number(t.type);
+    sparse_upload(b);
+    assert_values_by(terms, c, true);
+    assert_terms(c, .alpha = 1, .a = &a.model, .b = &b.model, .beta = 2, .d = &a.model);
+    assert_values_by(plait_product_terms(ONE, x, plait_trans(x), plait_real(2), x), c, false);
+    assert_terms(c, .alpha = 1, .a = &a.model, .b = &other, .beta = 2, .d = &a.model, .masked = true);
+    assert_ok(plait_sparse_replace(queue, b.handle, sparse_store(other, (storing){0}).storage));
+    assert_values_by(terms, c, false);
+    assert_terms(c, .alpha = 1, .a = &a.model, .b = &other, .beta = 2, .d = &a.model, .masked = true);
 }
 
 DEFINE_TEST(empty_operands_are_legal_with_null_arrays)
@@ -293,6 +331,7 @@ int main(int argc, char **argv)
         TEST(the_small_cases_of_the_contract_hold),
         TEST(a_zero_factor_keeps_its_pattern_and_reads_no_values),
         TEST(patterns_need_no_values_and_new_values_no_new_pattern),
+        TEST(an_analysis_serves_its_own_structures_alone),
         TEST(empty_operands_are_legal_with_null_arrays),
         TEST(the_same_call_gives_the_same_bits),
         TEST(extreme_values_stay_in_their_entries),

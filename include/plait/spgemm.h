@@ -76,4 +76,10 @@ PLAIT_API plait_status plait_terms_fill(plait_queue *q, plait_terms terms, plait
  * term that is read. The first call with these matrices may wait. */
 PLAIT_API plait_status plait_terms_values(plait_queue *q, plait_terms terms, plait_sparse *c);
 
+/** Optional: makes later calls of plait_terms_values on a product of these same views several times faster.
+ * It keeps on c a map of 2 or 4 bytes a scalar product (8 on a GPU, twice while it is made), unless that
+ * would pass PLAIT_WORKSPACE_LIMIT. It remembers structure alone, leaves c's values as they are, and waits.
+ */
+PLAIT_API plait_status plait_terms_analyse(plait_queue *q, plait_terms terms, plait_sparse *c);
+
 #endif

@@ -242,7 +242,7 @@ plait_status plait_terms_fill(plait_queue *q, plait_terms t, plait_storage c)
     return end_call(&opened, fill(q, &t, c));
 }
 
-static plait_status revalue(plait_queue *q, const plait_terms *t, plait_sparse *c)
+static plait_status revalue(plait_queue *q, result_stage stage, const plait_terms *t, plait_sparse *c)
 {
     formula f;
     operand whole;
@@ -259,13 +259,20 @@ static plait_status revalue(plait_queue *q, const plait_terms *t, plait_sparse *
     const formula rowwise = by_rows(&f, c->given_format);
     sparse_result result = result_in(&c->stored);
     result.matrix = c;
-    TRY(evaluate(q, STAGE_VALUES, &rowwise, &result));
-    return refresh_plans(q, c);
+    TRY(evaluate(q, stage, &rowwise, &result));
+    return stage == STAGE_VALUES ? refresh_plans(q, c) : PLAIT_OK;
 }
 
 plait_status plait_terms_values(plait_queue *q, plait_terms t, plait_sparse *c)
 {
     call opened;
     TRY(begin_call(&opened, q, "terms_values"));
-    return end_call(&opened, revalue(q, &t, c));
+    return end_call(&opened, revalue(q, STAGE_VALUES, &t, c));
+}
+
+plait_status plait_terms_analyse(plait_queue *q, plait_terms t, plait_sparse *c)
+{
+    call opened;
+    TRY(begin_call(&opened, q, "terms_analyse"));
+    return end_call(&opened, revalue(q, STAGE_ANALYSE, &t, c));
 }

@@ -90,6 +90,13 @@ static bool has_entries(operand a)
     return a.matrix && a.rows > 0 && a.cols > 0 && (a.matrix->stored.entries > 0 || a.flags & PLAIT_UNIT);
 }
 
+static uint64_t with_structure(uint64_t key, operand a, bool is_there)
+{
+    key = (key ^ (is_there ? a.matrix->serial << 8 | (a.flags & ~(uint32_t)PLAIT_CONJUGATED) : 0)) *
+          0xbf58476d1ce4e5b9U;
+    return (key ^ key >> 31) * 0x94d049bb133111ebU;
+}
+
 plait_status plain_terms(plait_queue *q, const formula *f, bool has_values, terms *t)
 {
     const bool has_a =
@@ -107,6 +114,7 @@ plait_status plain_terms(plait_queue *q, const formula *f, bool has_values, term
         TRY(plain_csr(q, f->b, needs | NEED_SORTED, &t->b));
     if (has_d)
         TRY(plain_csr(q, f->d, needs | NEED_SORTED, &t->d));
+    t->structure = with_structure(with_structure(with_structure(0, f->a, has_a), f->b, has_b), f->d, has_d);
     if (!t->a.entries || (has_b && !t->b.entries))
         t->a = t->b = (csr){0};
     if (!t->d.entries)
@@ -119,7 +127,10 @@ static plait_status run_stage(plait_queue *q, result_stage s, const formula *f, 
     const int64_t mark = scratch_mark(q);
     terms t;
     TRY(plain_terms(q, f, !c->pattern_only, &t));
-    TRY(t.b.entries ? ON_BACKEND(spgemm, q, s, &t, c) : ON_BACKEND(spadd, q, s, &t, c));
+    if (t.b.entries)
+        TRY(ON_BACKEND(spgemm, q, s, &t, c));
+    else if (s != STAGE_ANALYSE)
+        TRY(ON_BACKEND(spadd, q, s, &t, c));
     scratch_release(q, mark);
     return PLAIT_OK;
 }
@@ -138,7 +149,7 @@ static plait_status evaluate_no_rows(plait_queue *q, result_stage s, plait_type 
  */
 plait_status evaluate(plait_queue *q, result_stage s, const formula *f, sparse_result *c)
 {
-    if (s == STAGE_VALUES)
+    if (s == STAGE_VALUES || s == STAGE_ANALYSE)
         return c->entries ? run_stage(q, s, f, c) : PLAIT_OK;
     if (f->rows == 0)
         return evaluate_no_rows(q, s, f->type, c);

@@ -10,6 +10,12 @@ struct plan_array {
     int64_t bytes;
 };
 
+uint64_t next_serial(void)
+{
+    static _Atomic uint64_t last;
+    return atomic_fetch_add_explicit(&last, 1, memory_order_relaxed) + 1;
+}
+
 void hold_storage(plait_sparse *a, const plait_storage *storage)
 {
     plait_storage s = *storage;
@@ -24,6 +30,7 @@ void hold_storage(plait_sparse *a, const plait_storage *storage)
     else if (s.block == 1)
         s.format = PLAIT_FORMAT_CSR;
     a->stored = s;
+    a->serial = next_serial();
     a->given_format = storage->format;
     a->order = s.flags & PLAIT_SORTED ? ORDER_SORTED : ORDER_UNKNOWN;
 }

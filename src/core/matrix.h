@@ -19,11 +19,12 @@ struct plait_sparse {
     /* By rows: CSC is held as the CSR arrays of the transposed matrix, and BSR with blocks of 1 as CSR. */
     plait_storage stored;
     plait_format given_format;
+    uint64_t serial; /* Names its structure, for the plans that other matrices keep about it. */
     _Atomic row_order order;
     _Atomic(plan *) plans;
     void *owned[MAX_OWNED_ARRAYS]; /* Pooled memory that goes with the handle. */
     _Atomic bool optimized;
-    _Atomic unsigned sweeps; /* See next_sweep. */
+    _Atomic unsigned sweeps;   /* See next_sweep. */
     _Atomic uint64_t checksum; /* Of the values last announced; kept only under PLAIT_CHECK. */
 };
 
@@ -75,14 +76,17 @@ static inline bool stored_csr(const plait_sparse *a, csr *out)
 /* Sets `stored`, `given_format` and `order` from a checked storage. */
 void hold_storage(plait_sparse *a, const plait_storage *storage);
 
-/* 0, 1, 2 and so on, for products that sweep the matrix in alternate directions, or make a plan only on second
- * use. Threads that race may get one number, so it must never decide a result's bits. */
+/* 0, 1, 2 and so on, for products that sweep the matrix in alternate directions, or make a plan only on
+ * second use. Threads that race may get one number, so it must never decide a result's bits. */
 static inline unsigned next_sweep(plait_sparse *a)
 {
     const unsigned sweep = atomic_load_explicit(&a->sweeps, memory_order_relaxed);
     atomic_store_explicit(&a->sweeps, sweep + 1, memory_order_relaxed);
     return sweep;
 }
+
+/* A number that no structure has had. */
+uint64_t next_serial(void);
 
 /* A new handle that owns the arrays of `storage`, which came from device_alloc and are valid. On failure it
  * frees them. */

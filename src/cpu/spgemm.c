@@ -1,6 +1,7 @@
 /* Sparse products on the CPU: each thread's workspace, and which ways of making a row are open. */
 #include "cpu/spgemm.h"
 
+#include "cpu/spgemm_map.h"
 #include "cpu/threads.h"
 #include "cpu/variants.h"
 
@@ -9,7 +10,7 @@ KERNEL_VARIANTS(spgemm_sparing_kernels, BY_TYPE, BY_INDEX, ANY_ISA);
 KERNEL_VARIANTS(spgemm_sort_kernels, ANY_TYPE, ANY_INDEX, BY_ISA);
 
 enum {
-    SAMPLES = 16,
+
     SMALLEST_WINDOW = 1024,
     COLUMNS_PER_PRODUCT = 16, /* A wider window could cost more to clear than the products do. */
     DENSE_GRAIN = 16384       /* Products and elements that repay a thread. */
@@ -41,7 +42,7 @@ static bool has_nodes(const csr *m)
         alike += second > first && read_index(offsets, row + 2) - second == second - first &&
                  read_index(columns, first) == read_index(columns, second);
     }
-    return alike >= SAMPLES / 4;
+    return alike >= SAMPLES / 4 && m->entries >= NARROW_MEAN * m->rows;
 }
 
 static int64_t window_bytes(const terms *t, int64_t columns)
@@ -80,13 +81,24 @@ static plait_status equip_workers(plait_queue *q, result_stage stage, schedule *
 plait_status cpu_spgemm(plait_queue *q, result_stage stage, const terms *t, sparse_result *c)
 {
     const spgemm_kernels *kernels = KERNELS(spgemm_kernels, q, t->type, t->wide);
+    const spgemm_sparing_kernels *sparing = KERNELS(spgemm_sparing_kernels, q, t->type, t->wide);
+    if (stage == STAGE_ANALYSE)
+        return takes(q, "mapped", !kernels->find_runs(t).has_long_ones)
+                   ? cpu_map_products(q, t, c, sparing->count_products, has_nodes(&t->b))
+                   : PLAIT_OK;
+    bool followed = false;
+    if (stage == STAGE_VALUES)
+        TRY(cpu_follow_map(q, t, c, &followed));
+    if (followed)
+        return PLAIT_OK;
+
     /* A row that is expected to be half as long again as a short one is not tried. */
     const double short_row = 1.5 * SHORT_ROW * (double)t->b.rows / (double)t->b.entries;
     product_job job = {.terms = t,
                        .sorter = KERNELS(spgemm_sort_kernels, q, t->type, t->wide),
-                       .sparing = KERNELS(spgemm_sparing_kernels, q, t->type, t->wide),
+                       .sparing = sparing,
                        .short_row = takes(q, "batches", true) ? (int64_t)short_row : -1,
-                       .shares_patterns = takes(q, "runs", true),
+                       .shares_patterns = takes(q, "runs", kernels->find_runs(t).has_some),
                        .joins_spans = takes(q, "nodes", has_nodes(&t->b))};
     term_counter *count = stage == STAGE_VALUES ? guess_products_in : job.sparing->count_products;
     schedule s;

@@ -9,15 +9,17 @@ enum {
     TAG_BITS = 8,      /* A short row's products are numbered in the low bits of their keys. */
     SHORT_ROW = 1 << TAG_BITS,
     SHORT_ROW_REACH = (1 << (31 - TAG_BITS)) - 1,
+    SAMPLES = 16,    /* Rows that stand for a matrix. */
+    NARROW_MEAN = 7, /* Below this mean length, rows of b are listed by half vectors. */
     BATCH_ROWS = 48,
     BATCH_SLOTS = 1024
 };
 
 /* Short rows whose products have been listed. Row r's start at slot starts[r], a whole number of vectors. */
 typedef struct row_batch {
+    _Alignas(64) int32_t keys[BATCH_SLOTS + KEY_PADDING];
     int rows;
     int starts[BATCH_ROWS + 1], lengths[BATCH_ROWS];
-    _Alignas(64) int32_t keys[BATCH_SLOTS + KEY_PADDING];
 
     /* Once sorted: row r ends at entry ends[r]; entry e has key columns[e] and starts as the product in slot
      * firsts[e]; and the product in slot (others[n] & 0xffff) is added to entry (others[n] >> 16) - n - 1. */
@@ -58,8 +60,15 @@ typedef struct product_job {
     bool shares_patterns, joins_spans;
 } product_job;
 
+/* What a sample of rows shows. */
+typedef struct run_census {
+    bool has_some;
+    bool has_long_ones; /* Many, which are summed faster than a map could. */
+} run_census;
+
 typedef struct spgemm_kernels {
     row_maker *make_rows, *revalue_rows; /* Their context is a product_job. */
+    run_census (*find_runs)(const terms *t);
 } spgemm_kernels;
 
 /* Slower ways that need no window. */

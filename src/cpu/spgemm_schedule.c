@@ -19,6 +19,7 @@ enum {
     CHUNK_WORK = 24576, /* A buffered chunk stays in the second-level cache, */
     CHUNK_ROWS = 192,   /* unless it would have too few rows to share their patterns. */
     BUFFERED_CHUNKS = 8,
+    LARGEST_BUFFERED = 1 << 20, /* Entries. Behind a larger chunk, others would queue up beyond the caches. */
     NO_CHUNK = -1
 };
 
@@ -247,8 +248,11 @@ static bool prepare_one_pass(plait_queue *q, pass *p, sparse_result *c)
         const int64_t affordable = s->budget / s->threads / entry_size - 64;
         p->capacity = round_up(min_of(min_of(BUFFERED_CHUNKS * s->chunk_bound, s->bound), affordable), 16);
     }
+    const bool suits =
+        !s->prefers_counting &&
+        (s->threads == 1 || s->chunk_bound <= max_of(LARGEST_BUFFERED, 2 * s->bound / s->count));
     if (!offsets_hold(c, s->bound) || s->bound > workspace_budget(q) / entry_size ||
-        (s->threads > 1 && p->capacity < s->chunk_bound) || !takes(q, "one pass", !s->prefers_counting))
+        (s->threads > 1 && p->capacity < s->chunk_bound) || !takes(q, "one pass", suits))
         return false;
     if (scratch(q, &p->buffers, s->threads * p->capacity, entry_size) == PLAIT_OK &&
         allocate_entries(q, c, s->terms->type, s->bound) == PLAIT_OK)
@@ -273,7 +277,7 @@ plait_status run_schedule(plait_queue *q, const schedule *s, result_stage stage,
                           const void *context, sparse_result *c)
 {
     pass p = {.schedule = s, .make = make, .context = context};
-    if (c->offsets.data && (stage == STAGE_COUNT || stage == STAGE_WHOLE))
+    if (stage == STAGE_WHOLE || (stage == STAGE_COUNT && c->offsets.data))
         write_index(c->offsets, 0, 0);
     if (stage != STAGE_WHOLE) {
         chose(q, "rows", "");

@@ -2,7 +2,6 @@
  * in panels, and giants in batches, that fit the workspace. */
 #include "gpu/spgemm.h"
 
-#include <stdlib.h>
 #include "gpu/scan.h"
 
 enum {
@@ -20,7 +19,7 @@ typedef struct pattern_job {
     int64_t panel;
     int32_t tally[WRONG_OFFSETS]; /* Of the panel whose tasks are on the device, */
     int64_t listed_row;           /* which starts here; negative before the first. */
-    bool has_tasks; /* Or every row so far was one for a single thread. */
+    bool has_tasks;               /* Or every row so far was one for a single thread. */
     uint32_t *bitmaps;
     int32_t *segment_counts;
     int64_t segments, batch; /* Of one bitmap, and the bitmaps that there is room for. */
@@ -28,7 +27,7 @@ typedef struct pattern_job {
 
 static spgemm_grading grading_of(plait_queue *q, const terms *t, bool has_giants)
 {
-    const int64_t one_bitmap = 32 * BITMAP_WORDS, in_a_warp = HASH_LOAD * gpu_facts_of(q)->warp;
+    const int64_t one_bitmap = 32 * BITMAP_WORDS, in_a_warp = 2 * HASH_LOAD * gpu_facts_of(q)->warp;
     const int64_t in_a_block = HASH_LOAD * SPGEMM_THREADS;
     spgemm_grading g = {.lanes = 2, .lowest_rank = lowest_rank(q, t), .per_thread = HASH_LOAD};
     while (g.lanes < gpu_facts_of(q)->warp && 8 * g.lanes * t->rows < t->a.entries)
@@ -36,9 +35,8 @@ static spgemm_grading grading_of(plait_queue *q, const terms *t, bool has_giants
     /* A bitmap needs no sorting, but costs by its width. */
     g.most_hashed = t->cols > one_bitmap ? in_a_block : min_of(max_of(in_a_warp, t->cols / 128), in_a_block);
     if (!takes(q, "squads", true))
- g.most_hashed = 0;
- if (getenv("SG_HASHED")) g.most_hashed = atoi(getenv("SG_HASHED"));
- if (getenv("SG_LOAD")) g.per_thread = atoi(getenv("SG_LOAD"));
+        g.most_hashed = 0;
+
     g.most_windowed = max_of(max_of(LEAST_GIANT, guess_products(t) / GIANT_SHARE), t->cols / 256);
     g.giant_room = has_giants ? (int32_t)min_of(GIANT_ROOM, t->rows) : 0;
     return g;
@@ -57,8 +55,10 @@ static plait_status start_job(plait_queue *q, const terms *t, const sparse_resul
                          .segments = segments};
     job->shape.task_room = job->panel;
     job->shape.giant_spans = giant_spans(t);
-    if (takes(q, "solo", t->a.entries / t->rows < SOLO_SPANS && guess_products(t) / t->rows < SOLO_PRODUCTS * 2 / 3)) {
-        job->shape.solo_spans = SOLO_SPANS;
+    job->shape.has_solo =
+        takes(q, "solo",
+              t->a.entries / t->rows < SOLO_SPANS && guess_products(t) / t->rows < SOLO_PRODUCTS * 2 / 3);
+    if (job->shape.has_solo) {
         job->grading.lanes = 1;
         chose(q, "solo", "most rows are short");
     }
@@ -109,11 +109,14 @@ static plait_status find_giants(plait_queue *q, pattern_job *job, bool again, vo
     return PLAIT_OK;
 }
 
-static plait_status hash_rows(plait_queue *q, const pattern_job *job, bool in_windows, int64_t tasks, void *offsets, void *columns, uint64_t *mailbox)
+static plait_status hash_rows(plait_queue *q, const pattern_job *job, bool in_windows, int64_t tasks,
+                              void *offsets, void *columns, uint64_t *mailbox)
 {
     const terms *t = job->terms;
-    return gpu_launch(q, GPU_KERNEL("spgemm_hashed", "hash_rows", t->type, t->wide, in_windows), grid_for(q, tasks), BY_VALUE(job->shape),
-                      FACTOR_ARRAYS(t), job->list.tally, job->list.tasks, job->list.order, offsets, columns, mailbox);
+    return gpu_launch(q,
+                      GPU_KERNEL("spgemm_hashed", "hash_rows", t->type, t->wide, in_windows, columns != NULL),
+                      grid_for(q, tasks), BY_VALUE(job->shape), FACTOR_ARRAYS(t), job->list.tally,
+                      job->list.tasks, job->list.order, offsets, columns, mailbox);
 }
 
 /* Writes the columns of the panel from `row` on, or with none its counts. The tally arrives while that runs.
@@ -127,18 +130,20 @@ static plait_status find_panel(plait_queue *q, pattern_job *job, int64_t row, vo
     if (!again)
         TRY(make_tasks(q, t, job->shape, job->grading, NULL, columns ? NULL : offsets, job->list));
     const int64_t rows = job->shape.panel, few = resident_blocks(q, SPGEMM_THREADS);
-    const int64_t blocks = again ? job->tally[LIGHT_TASKS] : guess_tasks(q, t, job->shape.solo_spans < 0 ? rows : min_of(rows, few));
+    const int64_t blocks =
+        again ? job->tally[LIGHT_TASKS] : guess_tasks(q, t, !job->shape.has_solo ? rows : min_of(rows, few));
     TRY(hash_rows(q, job, false, blocks, offsets, columns, again ? NULL : gpu_mailbox(q)));
     if (!again)
         TRY(gpu_collect(q, job->tally, sizeof job->tally));
     const int32_t heavy = job->tally[HEAVY_TASKS], scattered = job->tally[SCATTERED_ROWS];
     job->has_tasks |= heavy || job->tally[LIGHT_TASKS] || job->tally[GIANT_ROWS];
     if (heavy > scattered)
-        TRY(gpu_launch(q, GPU_KERNEL("spgemm_marked", "mark_rows", t->type, t->wide), grid_for(q, heavy), BY_VALUE(job->shape),
-                       FACTOR_ARRAYS(t), job->list.tally, job->list.tasks, job->list.order, offsets, columns));
+        TRY(gpu_launch(q, GPU_KERNEL("spgemm_marked", "mark_rows", t->type, t->wide), grid_for(q, heavy),
+                       BY_VALUE(job->shape), FACTOR_ARRAYS(t), job->list.tally, job->list.tasks,
+                       job->list.order, offsets, columns));
     if (scattered)
         TRY(hash_rows(q, job, true, heavy, offsets, columns, NULL));
-return find_giants(q, job, again, offsets, columns);
+    return find_giants(q, job, again, offsets, columns);
 }
 
 /* With no offsets to hold the counts, each panel's are summed and forgotten. */
@@ -178,11 +183,11 @@ static plait_status write_columns(plait_queue *q, pattern_job *job, const sparse
     for (int64_t row = 0; row < job->terms->rows; row += job->panel) {
         int64_t wrong = 0;
         TRY(find_panel(q, job, row, c->offsets.data, c->columns.data));
-        if (job->shape.solo_spans >= 0)
+        if (job->shape.has_solo)
             TRY(gpu_launch(q, GPU_KERNEL("spgemm_solo", "merge_solo", t->type, t->wide),
-                           BLOCKS(divide_up(job->shape.panel, SOLO_THREADS), SOLO_THREADS), BY_VALUE(job->shape),
-                           FACTOR_ARRAYS(t), t->a.values, t->b.values, t->d.values, t->alpha, t->beta, job->list.tally,
-                           c->offsets.data, c->columns.data, c->values));
+                           BLOCKS(divide_up(job->shape.panel, SOLO_THREADS), SOLO_THREADS),
+                           BY_VALUE(job->shape), FACTOR_ARRAYS(t), t->a.values, t->b.values, t->d.values,
+                           t->alpha, t->beta, job->list.tally, c->offsets.data, c->columns.data, c->values));
         if (checks)
             TRY(fetch_index(q, job->list.tally, false, WRONG_OFFSETS, &wrong));
         if (wrong)
@@ -203,14 +208,20 @@ static plait_status make_product(plait_queue *q, result_stage stage, const terms
     if (stage != STAGE_COUNT && c->entries)
         TRY(write_columns(q, &job, c, stage == STAGE_FILL));
     scratch_release(q, mark);
-    return c->values && c->entries && job.has_tasks ? gpu_spgemm_values(q, t, c, job.shape.solo_spans) : PLAIT_OK;
+    return c->values && c->entries && job.has_tasks ? gpu_spgemm_values(q, t, c, job.shape.has_solo)
+                                                    : PLAIT_OK;
 }
 
 plait_status gpu_spgemm(plait_queue *q, result_stage stage, const terms *t, sparse_result *c)
 {
     chose(q, "squads", "");
-    if (stage == STAGE_VALUES)
- return gpu_spgemm_values(q, t, c, -1);
+    if (stage == STAGE_ANALYSE)
+        return gpu_map_products(q, t, c);
+    if (stage == STAGE_VALUES) {
+        bool followed;
+        TRY(gpu_follow_map(q, t, c, &followed));
+        return followed ? PLAIT_OK : gpu_spgemm_values(q, t, c, false);
+    }
     /* A single row's count could wrap in narrow offsets. */
     if (!offsets_hold(c, min_of(t->cols, t->b.entries + t->d.entries)))
         TRY(make_product(q, STAGE_COUNT, t, &(sparse_result){.offsets.base = c->offsets.base}));

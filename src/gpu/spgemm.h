@@ -18,7 +18,7 @@ static inline spgemm_shape shape_of(const terms *t, const sparse_result *c)
                           .entries = c->entries,
                           .panel = t->rows,
                           .giant_spans = INT64_MAX,
-.solo_spans = -1,
+
                           .a_base = t->a.base,
                           .b_base = t->b.base,
                           .d_base = t->d.base,
@@ -41,7 +41,8 @@ static inline int64_t panel_rows(const plait_queue *q, const terms *t, int64_t e
     return min_of(t->rows, min_of(workspace_budget(q) / 2 / (TASK_BYTES_PER_ROW + extra), 1 << 28));
 }
 
-/* Ranks the rows of the panel by their entries if `c_offsets` is given, else by their products. Rows for one thread get no task, and are counted into `counts` unless it is null. */
+/* Ranks the rows of the panel by their entries if `c_offsets` is given, else by their products. Rows for one
+ * thread get no task, and are counted into `counts` unless it is null. */
 plait_status make_tasks(plait_queue *q, const terms *t, spgemm_shape shape, spgemm_grading grading,
                         const void *c_offsets, void *counts, task_list list);
 
@@ -63,7 +64,14 @@ static inline gpu_grid grid_for(const plait_queue *q, int64_t tasks)
 /* Blocks to launch on tasks whose number only the device knows. */
 int64_t guess_tasks(const plait_queue *q, const terms *t, int64_t rows);
 
-/* The values of c, whose pattern is there, but for rows that one thread has merged. It keeps their tasks on c's handle if there is one. */
-plait_status gpu_spgemm_values(plait_queue *q, const terms *t, const sparse_result *c, int64_t solo_spans);
+/* The values of c, whose pattern is there, perhaps but for rows that single threads have merged. It keeps
+ * their tasks on c's handle if there is one. */
+plait_status gpu_spgemm_values(plait_queue *q, const terms *t, const sparse_result *c, bool skips_solo);
+
+/* Keeps a map on c's handle, if it fits the workspace limit and c has exactly the product's pattern. */
+plait_status gpu_map_products(plait_queue *q, const terms *t, const sparse_result *c);
+
+/* Recomputes c's values if it has a map for these terms, and says whether it had. */
+plait_status gpu_follow_map(plait_queue *q, const terms *t, const sparse_result *c, bool *followed);
 
 #endif

@@ -10,19 +10,19 @@ enum {
 plait_status make_tasks(plait_queue *q, const terms *t, spgemm_shape shape, spgemm_grading grading,
                         const void *c_offsets, void *counts, task_list list)
 {
-    const terms *read = c_offsets && shape.solo_spans < 0 ? &(terms){0} : t;
+    const terms *read = c_offsets && !shape.has_solo ? &(terms){0} : t;
     TRY(set_bytes(q, list.tally, 0, TALLY_WORDS * sizeof(int32_t)));
     return gpu_launch(q, GPU_KERNEL("spgemm_tasks", "make_tasks", t->type, t->wide),
                       BLOCKS(divide_up(shape.panel, SPGEMM_THREADS / grading.lanes), SPGEMM_THREADS),
-                      BY_VALUE(shape), BY_VALUE(grading), FACTOR_ARRAYS(read), c_offsets, counts, list.tally, list.tasks, list.order,
-                      list.giants);
+                      BY_VALUE(shape), BY_VALUE(grading), FACTOR_ARRAYS(read), c_offsets, counts, list.tally,
+                      list.tasks, list.order, list.giants);
 }
 
 int lowest_rank(const plait_queue *q, const terms *t)
 {
     const int64_t threads = resident_blocks(q, SPGEMM_THREADS) * SPGEMM_THREADS;
     int rank = LOWEST_RANK;
-    while (t->rows << (rank + 2) <= threads && 2 << rank <= gpu_facts_of(q)->warp)
+    while (t->rows << (rank + 2) <= threads && 2 << rank <= SPGEMM_THREADS / 2)
         rank++;
     return rank;
 }

@@ -110,10 +110,10 @@ static const plan_kind task_kind = {sizeof(task_plan), plan_tasks, NULL};
 static plait_status sum_panel(plait_queue *q, const values_job *job, task_list list, int64_t blocks)
 {
     const terms *t = job->terms;
-    return gpu_launch(q, GPU_KERNEL("spgemm_values", "sum_values", t->type, t->wide),
-                      grid_for(q, blocks), BY_VALUE(job->shape), FACTOR_ARRAYS(t),
-                      t->a.values, t->b.values, t->d.values, t->alpha, t->beta, list.tally, list.tasks,
-                      list.order, job->c->offsets.data, job->c->columns.data, job->c->values);
+    return gpu_launch(q, GPU_KERNEL("spgemm_values", "sum_values", t->type, t->wide), grid_for(q, blocks),
+                      BY_VALUE(job->shape), FACTOR_ARRAYS(t), t->a.values, t->b.values, t->d.values, t->alpha,
+                      t->beta, list.tally, list.tasks, list.order, job->c->offsets.data, job->c->columns.data,
+                      job->c->values);
 }
 
 static plait_status sum_rows(plait_queue *q, values_job *job)
@@ -147,14 +147,14 @@ static plait_status sum_rows(plait_queue *q, values_job *job)
     return PLAIT_OK;
 }
 
-plait_status gpu_spgemm_values(plait_queue *q, const terms *t, const sparse_result *c, int64_t solo_spans)
+plait_status gpu_spgemm_values(plait_queue *q, const terms *t, const sparse_result *c, bool skips_solo)
 {
     values_job job = {
         t,
         c,
         shape_of(t, c),
         {.lanes = 1, .lowest_rank = lowest_rank(q, t), .per_thread = SUMS_PER_THREAD(size_of(t->type))}};
-    job.shape.solo_spans = solo_spans;
+    job.shape.has_solo = skips_solo;
     giant_round all = {.terms = t, .c = c, .entries = {0, c->entries}};
     if (gpu_facts_of(q)->has_atomics64 && t->a.entries > giant_spans(t)) {
         TRY(obtain_plan(q, t->a_plans, &giant_kind, t->a_key, t, &all.giants));
@@ -163,7 +163,8 @@ plait_status gpu_spgemm_values(plait_queue *q, const terms *t, const sparse_resu
     TRY(sum_rows(q, &job));
     if (!all.giants || !all.giants->count)
         return PLAIT_OK;
-    return q->repeatable || !takes(q, "atomic", true) ? sum_giants_in_order(q, all) : pass_over_giants(q, &all, ADD_REAL);
+    return q->repeatable || !takes(q, "atomic", true) ? sum_giants_in_order(q, all)
+                                                      : pass_over_giants(q, &all, ADD_REAL);
 }
 
 plait_status gpu_spgemm_dense(plait_queue *q, const terms *t, const plait_view *c)
@@ -176,8 +177,8 @@ plait_status gpu_spgemm_dense(plait_queue *q, const terms *t, const plait_view *
         rank++;
     chose(q, "squads", "");
     return gpu_launch(q, GPU_KERNEL("spgemm_dense", "sum_dense", t->type, t->wide),
-                      grid_for(q, divide_up(t->rows, SPGEMM_THREADS >> rank) * windows),
-                      BY_VALUE(shape), t->a.offsets, t->a.columns, t->b.offsets, t->b.columns, t->a.values,
-                      t->b.values, t->alpha, t->beta, rank, windows, c->data, c->row_stride, c->col_stride,
+                      grid_for(q, divide_up(t->rows, SPGEMM_THREADS >> rank) * windows), BY_VALUE(shape),
+                      t->a.offsets, t->a.columns, t->b.offsets, t->b.columns, t->a.values, t->b.values,
+                      t->alpha, t->beta, rank, windows, c->data, c->row_stride, c->col_stride,
                       (c->flags & PLAIT_LOWER) != 0, (c->flags & PLAIT_UPPER) != 0);
 }

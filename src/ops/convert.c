@@ -102,6 +102,7 @@ static void drop_plans(plait_sparse *a)
 {
     plait_sparse plans = {.device = a->device, .plans = atomic_exchange(&a->plans, NULL)};
     clear_matrix(&plans);
+    a->serial = next_serial();
     a->order = ORDER_UNKNOWN;
     a->optimized = false;
 }

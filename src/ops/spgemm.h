@@ -16,6 +16,7 @@ typedef struct terms {
     csr a, b, d;
     plait_sparse *a_plans; /* Where facts about the lengths of a's sorted rows may be kept, */
     uint32_t a_key;        /* and under which key. */
+    uint64_t structure;    /* The key of plans that depend on the structure of all three. */
 } terms;
 
 /* The CSR arrays of a result. */
@@ -24,13 +25,14 @@ typedef struct sparse_result {
     void *values;
     int64_t entries;
     bool pattern_only;
-    plait_sparse *matrix; /* In STAGE_VALUES, the handle on them. */
+    plait_sparse *matrix; /* The handle on them, if the caller has one. */
 } sparse_result;
 
 typedef enum result_stage {
-    STAGE_COUNT,  /* Sets `entries` and, if they are there and can hold it, the offsets. */
-    STAGE_FILL,   /* Checks the offsets, and writes columns and values. */
-    STAGE_VALUES, /* Writes the values of any sorted pattern that has entries. */
+    STAGE_COUNT,   /* Sets `entries` and, if they are there and can hold it, the offsets. */
+    STAGE_FILL,    /* Checks the offsets, and writes columns and values. */
+    STAGE_VALUES,  /* Writes the values of any sorted pattern that has entries. */
+    STAGE_ANALYSE, /* Prepares a product's STAGE_VALUES. */
     STAGE_WHOLE /* Given room for offsets: counts, allocates and fills. The caller frees, even on failure. */
 } result_stage;
 

@@ -43,58 +43,103 @@ static int64_t add_row(cell *cells, int64_t row, number factor, number weight, r
             reached++;
         }
         if (factor != 0) {
-            c->sum += times(scale, t->value);
-            c->size += size * magnitude(t->value);
+            c->sum += cimag(scale) == 0 ? creal(scale) * t->value : times(scale, t->value);
+            c->size += size * (fabs(creal(t->value)) + fabs(cimag(t->value)));
             c->terms++;
         }
     }
     return reached;
 }
 
-static void assert_sorted(const char *file, int line, triplets t, plait_storage s)
+/* A result's arrays on the host. */
+typedef struct result_rows {
+    const char *file;
+    int line;
+    plait_storage s;
+    const void *offsets, *indices, *values;
+} result_rows;
+
+static const void *on_host(const void *array, int64_t count, plait_type type)
 {
-    if (s.ends)
-        fail_at(file, line, "the result is not packed");
-    const bool by_columns = s.format == PLAIT_FORMAT_CSC;
-    for (int64_t k = 1; k < t.count; k++) {
-        const int64_t down = t.at[k].row - t.at[k - 1].row, across = t.at[k].col - t.at[k - 1].col;
-        if ((by_columns ? (across ? across : down) : (down ? down : across)) <= 0)
-            fail_at(file, line, "entry %" PRId64 " is out of order", k);
+    return is_cpu() || !array ? array : host_copy(array, count, plait_type_size(type));
+}
+
+static int64_t integer_at(const result_rows *r, const void *array, plait_type type, int64_t i)
+{
+    return (type == PLAIT_INT64 ? ((const int64_t *)array)[i] : ((const int32_t *)array)[i]) - r->s.base;
+}
+
+static void assert_row(const result_rows *r, terms_model m, int64_t i, const cell *cells, int64_t reached)
+{
+    const int64_t begin = integer_at(r, r->offsets, r->s.offset_type, i),
+                  end = integer_at(r, r->offsets, r->s.offset_type, i + 1);
+    const int64_t length = r->s.format == PLAIT_FORMAT_CSC ? r->s.rows : r->s.cols;
+    if (begin < 0 || end > r->s.entries || (!m.masked && end - begin != reached))
+        fail_at(r->file, r->line,
+                "line %" PRId64 " has entries %" PRId64 " to %" PRId64 ", but should have %" PRId64, i, begin,
+                end, reached);
+    for (int64_t k = begin, previous = -1; k < end; k++) {
+        const int64_t j = integer_at(r, r->indices, r->s.index_type, k);
+        if (j <= previous || j >= length)
+            fail_at(r->file, r->line, "line %" PRId64 " has index %" PRId64 " after %" PRId64, i, j,
+                    previous);
+        previous = j;
+        const cell *own = &cells[m.spread ? j / m.spread : j];
+        const bool is_reached = (!m.spread || j % m.spread == 0) && own->row_after == i + 1;
+        const cell want = is_reached ? *own : (cell){0};
+        if (!is_reached && !m.masked)
+            fail_at(r->file, r->line, "line %" PRId64 " should not store index %" PRId64, i, j);
+        const number got = r->values ? load_element(r->values, r->s.value_type, k) : want.sum;
+        if (got != want.sum && !is_close(r->s.value_type, got, want.sum,
+                                         rounding_bound(r->s.value_type, want.terms + 2, want.size)))
+            fail_at(r->file, r->line,
+                    "line %" PRId64 " has %.17g%+.17gi at index %" PRId64 ", not %.17g%+.17gi", i, creal(got),
+                    cimag(got), j, creal(want.sum), cimag(want.sum));
     }
 }
 
+static const triplets *transposed(const triplets *t)
+{
+    triplets *copy = t ? host_array(1, sizeof *copy) : NULL;
+    if (t)
+        *copy = triplets_viewed(*t, PLAIT_TRANSPOSED);
+    return copy;
+}
+
+/* A result by columns is checked as the transposed one by rows. */
 void assert_terms_at(const char *file, int line, const plait_sparse *c, terms_model m)
 {
     const int mark = fixture_mark();
     const plait_storage s = plait_sparse_storage(c);
-    const triplets got = triplets_download(c);
+    const bool by_columns = s.format == PLAIT_FORMAT_CSC;
+    if (by_columns)
+        m = (terms_model){
+            m.alpha, transposed(m.b ? m.b : m.a), transposed(m.b ? m.a : NULL), m.beta, transposed(m.d), 0,
+            m.masked};
+    if (!m.a && !m.d)
+        fail_at(file, line, "the model has no terms");
     const int64_t rows = (m.a ? m.a : m.d)->rows, cols = (m.b ? m.b : m.a ? m.a : m.d)->cols;
-    const int64_t spread = m.spread ? m.spread : 1;
-    if (got.rows != rows || got.cols != cols * spread)
-        fail_at(file, line, "the result is %" PRId64 " x %" PRId64, got.rows, got.cols);
-    assert_sorted(file, line, got, s);
-    const row_index a = index_rows(m.a, rows), b = index_rows(m.b, m.b ? m.b->rows : 0);
-    const row_index d = index_rows(m.d, rows), result = index_rows(&got, rows);
+    if (s.ends || (by_columns ? s.cols : s.rows) != rows ||
+        (by_columns ? s.rows : s.cols) != cols * (m.spread ? m.spread : 1))
+        fail_at(file, line, "the result is %" PRId64 " x %" PRId64 ", or not packed", s.rows, s.cols);
+    const result_rows r = {file,
+                           line,
+                           s,
+                           on_host(s.offsets, rows + 1, s.offset_type),
+                           on_host(by_columns ? s.row_indices : s.col_indices, s.entries, s.index_type),
+                           on_host(s.values, s.entries, s.value_type)};
+    if (integer_at(&r, r.offsets, s.offset_type, 0) != 0 ||
+        integer_at(&r, r.offsets, s.offset_type, rows) != s.entries)
+        fail_at(file, line, "the offsets do not span the %" PRId64 " entries", s.entries);
+    const row_index a = index_rows(m.a, rows), b = index_rows(m.b, m.b ? m.b->rows : 0),
+                    d = index_rows(m.d, rows);
     cell *cells = host_array(cols, sizeof(cell));
     for (int64_t i = 0; i < rows; i++) {
         int64_t reached =
             add_row(cells, i, m.beta, 1, d, i) + (m.b ? 0 : add_row(cells, i, m.alpha, 1, a, i));
         for (int64_t k = a.starts[i]; m.b && k < a.starts[i + 1]; k++)
             reached += add_row(cells, i, m.alpha, a.at[a.order[k]].value, b, a.at[a.order[k]].col);
-        if (!m.masked && result.starts[i + 1] - result.starts[i] != reached)
-            fail_at(file, line, "row %" PRId64 " has %" PRId64 " entries, not %" PRId64, i,
-                    result.starts[i + 1] - result.starts[i], reached);
-        for (int64_t k = result.starts[i]; k < result.starts[i + 1]; k++) {
-            const triplet t = got.at[result.order[k]];
-            const bool is_reached = t.col % spread == 0 && cells[t.col / spread].row_after == i + 1;
-            const cell want = is_reached ? cells[t.col / spread] : (cell){0};
-            if (!is_reached && !m.masked)
-                fail_at(file, line, "(%" PRId64 ", %" PRId64 ") should not be stored", i, t.col);
-            if (s.values &&
-                !is_close(got.type, t.value, want.sum, rounding_bound(got.type, want.terms + 2, want.size)))
-                fail_at(file, line, "(%" PRId64 ", %" PRId64 ") is %.17g%+.17gi, not %.17g%+.17gi", i, t.col,
-                        creal(t.value), cimag(t.value), creal(want.sum), cimag(want.sum));
-        }
+        assert_row(&r, m, i, cells, reached);
     }
     free_fixtures(mark);
 }

@@ -15,14 +15,15 @@ typedef struct maker {
     const product_job *job;
     product_worker *worker;
     row_sink sink;
+    bool seeks_runs;
+    bool compresses; /* The last rows had many products for each entry, which a window sums faster than a
+                        sort. */
 } maker;
 
 static factors factors_for(const product_job *job, bool has_values)
 {
     factors f = factors_of(job->terms, has_values);
-    const int64_t mean = f.b.entries / f.b.rows;
-    f.joins = job->joins_spans;
-    f.least_listed = 4 * mean > 3 * KEY_LANES ? 2 * KEY_LANES : 0;
+    f.joins = job->joins_spans && !f.is_narrow;
     return f;
 }
 
@@ -68,11 +69,15 @@ ALWAYS_INLINE int list_products(const factors *f, int64_t row, int64_t origin, i
     const span_list list = spans_of(f, row);
     int count = 0;
     for (int64_t n = list.begin; n < list.end; n++) {
+        count = list_narrow_spans(f, &n, list.addend, origin, true, count, SHORT_ROW, keys, products);
+        if (n == list.end)
+            break;
         const span s = span_at(f, &list, n);
         if (s.length > SHORT_ROW - count)
             return -1;
+        prefetch_span(f, n);
         list_span(f, s, origin, true, count, keys, products);
-count += (int)s.length;
+        count += (int)s.length;
     }
     return count;
 }
@@ -101,7 +106,7 @@ static bool make_short_rows(maker *m, int64_t *row, int64_t end)
         const range at = positions_of(&f.a, i);
         const int slot = b.starts[b.rows];
         if (slot + SHORT_ROW > BATCH_SLOTS || at.end - at.begin > m->job->short_row ||
-            (b.rows && m->job->shares_patterns && run_from(&m->f, i, end).count) ||
+            (b.rows && m->seeks_runs && run_from(&m->f, i, end).count) ||
             (f.b.cols > SHORT_ROW_REACH && !is_within_reach(&m->f, i, !b.rows, &origin)))
             break;
         const int count = list_products(&f, i, origin, b.keys + slot, products + slot);
@@ -116,6 +121,7 @@ static bool make_short_rows(maker *m, int64_t *row, int64_t end)
     *row += b.rows;
 
     const int64_t at = m->sink.used, entries = b.ends[b.rows - 1];
+    m->compresses = b.other_count > 3 * entries + 24 * b.rows;
     bool right = put_columns(&m->sink, b.columns, entries, origin);
     for (int r = 0; r < b.rows; r++)
         right &= end_row(&m->sink, first + r, at + b.ends[r]);
@@ -126,11 +132,11 @@ static bool make_short_rows(maker *m, int64_t *row, int64_t end)
         /* Neighbours often add to the same entry, and would wait for each other. */
         const int stride = b.other_count < 128 ? 1 : 8;
         for (int start = 0; start < stride; start++)
-        for (int n = start; n < b.other_count; n += stride) {
-            scalar *sum = &values[(b.others[n] >> 16) - n - 1];
-            *sum = add(*sum, products[b.others[n] & 0xffff]);
-        }
-}
+            for (int n = start; n < b.other_count; n += stride) {
+                scalar *sum = &values[(b.others[n] >> 16) - n - 1];
+                *sum = add(*sum, products[b.others[n] & 0xffff]);
+            }
+    }
     return right;
 }
 
@@ -141,14 +147,12 @@ static void add_row(const factors *f, int64_t row, int64_t origin, scalar *restr
     row_reader reader = {.list = spans_of(f, row), .window.begin = origin};
     product_list l;
     for (int count; (count = list_more(f, &reader, &l));)
-#pragma GCC unroll 4
-        for (int p = 0; p < count; p++)
-            sums[l.keys[p]] = add(sums[l.keys[p]], l.products[p]);
+        add_products(l.keys, sizeof *l.keys, l.products, count, sums);
 }
 
 /* Marks the keys of some products. If `lists`, those that are new go after keys[count]. Returns the count. */
-ALWAYS_INLINE int64_t mark_products(const product_list *l, int listed, const product_worker *w, int64_t count, bool adds,
-                                bool lists)
+ALWAYS_INLINE int64_t mark_products(const product_list *l, int listed, const product_worker *w, int64_t count,
+                                    bool adds, bool lists)
 {
     scalar *restrict sums = w->sums;
     uint8_t *restrict marks = w->marks;
@@ -178,7 +182,7 @@ static void clear_window(product_worker *w, int64_t width, bool has_values)
 }
 
 /* Sums the part of a row that lies in `window`, lists its keys, and returns their number. */
-static int64_t sum_window(const maker *m, int64_t row, extent e, range window)
+static int64_t sum_window(maker *m, int64_t row, extent e, range window)
 {
     const product_worker w = *m->worker;
     const int64_t width = window.end - window.begin;
@@ -186,13 +190,14 @@ static int64_t sum_window(const maker *m, int64_t row, extent e, range window)
     const bool lists = !adds || is_cut || width > SCAN_RATIO / 2 * e.products;
     row_reader reader = {.list = spans_of(&m->f, row), .window = window, .is_cut = is_cut};
     product_list l;
-    int64_t count = 0;
-    for (int listed; (listed = list_more(&m->f, &reader, &l));)
-        count = !adds ? mark_products(&l, listed, &w, count, false, true)
+    int64_t count = 0, products = 0;
+    for (int listed; (listed = list_more(&m->f, &reader, &l)); products += listed)
+        count = !adds   ? mark_products(&l, listed, &w, count, false, true)
                 : lists ? mark_products(&l, listed, &w, count, true, true)
                         : mark_products(&l, listed, &w, count, true, false);
+    m->compresses &= products > 2 * count;
     if (!lists || width < SCAN_RATIO * count)
-return m->job->sorter->collect_marks(w.marks, width, w.keys);
+        return m->job->sorter->collect_marks(w.marks, width, w.keys);
     for (int64_t k = 0; k < count; k++)
         w.marks[w.keys[k]] = 0;
     if (m->sink.to.columns.data)
@@ -214,8 +219,8 @@ ALWAYS_INLINE bool put_window(const maker *m, row_sink *sink, int64_t count, int
         scalar *restrict values = (scalar *)m->sink.to.values + at;
         for (int64_t k = 0; k < count; k++) {
             const int64_t key = opaque(keys[k]);
-values[k] = sums[key];
-sums[key] = ZERO;
+            values[k] = sums[key];
+            sums[key] = ZERO;
         }
     }
     return true;
@@ -245,12 +250,19 @@ static bool make_run(maker *m, int64_t row, run r, int64_t count, int64_t origin
 static bool make_long_rows(maker *m, int64_t *row, run r)
 {
     const int64_t i = (*row)++, window = m->job->window;
-    const extent e = extent_of(&m->f, i);
+    /* Rows that compress are short, so their extent would not pay. */
+    const bool takes_all = m->compresses && window == m->f.b.cols && !r.count;
+    const extent e = takes_all ? (extent){{0, window}, 1} : extent_of(&m->f, i);
     if (!e.products)
         return end_row(&m->sink, i, m->sink.used);
     const span_list list = spans_of(&m->f, i);
     const int64_t width = e.columns.end - e.columns.begin;
-    if ((width - 1) / window > e.products / (list.end - list.begin))
+    if (width > window) {
+        m->seeks_runs &= !r.count;
+        m->compresses = false;
+        r.count = 0;
+    }
+    if (width > window && (width - 1) / window > e.products / (list.end - list.begin))
         return m->job->sparing->merge_row(m->job->terms, m->worker->heap, i, &m->sink);
 
     clear_window(m->worker, min_of(width, window), m->f.has_values);
@@ -261,7 +273,7 @@ static bool make_long_rows(maker *m, int64_t *row, run r)
         if (!put_window(m, &m->sink, count, part.begin))
             return false;
     }
-    r.count = width <= window ? r.count : 0;
+
     *row += r.count;
     return end_row(&m->sink, i, m->sink.used) && (!r.count || make_run(m, i, r, count, e.columns.begin));
 }
@@ -269,16 +281,17 @@ static bool make_long_rows(maker *m, int64_t *row, run r)
 static bool make_rows(const void *context, int part, range rows, row_sink *sink)
 {
     const product_job *job = context;
-    maker m = {factors_for(job, sink->to.values), job, &job->workers[part], *sink};
-    
+    maker m = {
+        factors_for(job, sink->to.values), job, &job->workers[part], *sink, job->shares_patterns, false};
+
     if (m.f.has_values != m.worker->cleared_sums)
         m.worker->cleared = 0;
     m.worker->cleared_sums = m.f.has_values;
     bool right = true;
     for (int64_t row = rows.begin; right && row < rows.end;) {
         const int64_t first = row;
-        const run r = job->shares_patterns ? run_from(&m.f, row, rows.end) : (run){0, 0};
-        if (!r.count)
+        const run r = m.seeks_runs ? run_from(&m.f, row, rows.end) : (run){0, 0};
+        if (!r.count && !m.compresses)
             right = make_short_rows(&m, &row, rows.end);
         if (row == first)
             right = make_long_rows(&m, &row, r);
@@ -311,7 +324,7 @@ static int64_t revalue_run(const factors *f, int64_t row, run r, const sparse_re
     const range at = result_row(c, row);
     const csr pattern = {
         .rows = f->a.rows, .offsets = c->offsets.data, .columns = c->columns.data, .base = c->offsets.base};
-    if (r.count < RUN_HEIGHT || c->offsets.wide != f->a.wide || c->columns.wide != f->a.wide)
+    if (r.count < 2 * RUN_HEIGHT || c->offsets.wide != f->a.wide || c->columns.wide != f->a.wide)
         return 0;
     r.count = repeats_in(&pattern, row, r);
     for (int64_t p = at.begin; p < at.end; p++)
@@ -351,4 +364,17 @@ static bool revalue_rows(const void *context, int part, range rows, row_sink *si
     return true;
 }
 
-KERNEL_TABLE(spgemm_kernels) = {make_rows, revalue_rows};
+static run_census find_runs(const terms *t)
+{
+    const factors f = factors_of(t, false);
+    int some = 0, long_shifts = 0;
+    for (int k = 0; k < 2 * SAMPLES; k++) {
+        const int64_t row = (int64_t)((k * 0x9e3779b9U >> 16) * 0x1p-16 * (double)t->rows);
+        const run r = run_from(&f, row, min_of(row + 1 + 4 * RUN_HEIGHT, t->rows));
+        some += r.count > 0;
+        long_shifts += r.shift && r.count == 4 * RUN_HEIGHT;
+    }
+    return (run_census){some > 1, VEC_BYTES == 64 && long_shifts >= SAMPLES / 2};
+}
+
+KERNEL_TABLE(spgemm_kernels) = {make_rows, revalue_rows, find_runs};

@@ -103,7 +103,8 @@ static inline unsigned keys_differ(keyvec a, keyvec b)
 }
 
 #if KEY_LANES == 16
-/* The chosen lanes, side by side. The form that zeroes the others waits for its destination on AMD's cores. */
+/* The chosen lanes, side by side. The form that zeroes the others waits for its destination on AMD's cores.
+ */
 static inline keyvec keys_chosen(keyvec v, unsigned chosen)
 {
     return (keyvec)_mm512_mask_compress_epi32((__m512i)v, chosen, (__m512i)v);

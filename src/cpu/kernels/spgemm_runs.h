@@ -26,17 +26,22 @@ static int64_t repeats_in(const csr *m, int64_t row, run r)
         return 0;
     const int64_t count = matching_indices(offsets + 1, 1, limit, length);
     const int64_t matching = matching_indices(columns, length, count * length, shift);
-    return matching == count * length ? count : matching / length;
+    return length && matching < count * length ? matching / length : count;
 }
 
 static run long_run_from(const factors *f, int64_t row, run r)
 {
     const range at = positions_of(&f->a, row);
     const int64_t shortest = r.shift ? RUN_HEIGHT : 1;
+    /* The first span is looked at first, so that a's runs are not followed far where b has none. */
+    if (r.shift)
+        r.count = repeats_in(&f->b, ((const idx *)f->a.columns)[at.begin] - f->a.base, r);
+    if (r.count < shortest)
+        return (run){0, 0};
     r.count = repeats_in(&f->a, row, r);
     if (f->d.entries)
         r.count = repeats_in(&f->d, row, r);
-    for (int64_t p = at.begin; r.shift && p < at.end && r.count >= shortest; p++)
+    for (int64_t p = at.begin + 1; r.shift && p < at.end && r.count >= shortest; p++)
         r.count = repeats_in(&f->b, ((const idx *)f->a.columns)[p] - f->a.base, r);
     return r.count >= shortest ? r : (run){0, 0};
 }
@@ -58,7 +63,7 @@ static inline run run_from(const factors *f, int64_t row, int64_t end)
 
 #if VEC_BYTES == 64
 
-enum { MOST_RUN_SPANS = 128, MOST_RUN_KEYS = 48 * LANES, MOST_STEPS = 1024 };
+enum { MOST_RUN_SPANS = 128, MOST_RUN_KEYS = 48 * LANES, MOST_STEPS = 1024, ROWS_AHEAD = 4 * RUN_HEIGHT };
 
 /* Some values of a span, spread over one vector of the result. Those of the next row lie `stride` further. */
 typedef struct run_step {
@@ -134,19 +139,40 @@ static void follow_recipe(const factors *f, int64_t row, int64_t first, const ru
     const run_step *step = recipe->steps;
     for (int v = 0; v < recipe->vectors; v++) {
         vec sums[RUN_HEIGHT] = {0};
-        for (; step < recipe->steps + recipe->ends[v]; step++)
+        for (; step < recipe->steps + recipe->ends[v]; step++) {
 #pragma GCC unroll 4
             for (int h = 0; h < RUN_HEIGHT; h++) {
                 const vec weight = vec_of(weights[h][step->span]);
-const scalar *from = step->values + (first + h) * step->stride;
-const vec sum = vec_mul_add(weight, INTRINSIC(_mm512_mask_expandloadu)(weight, step->reals, from), sums[h]);
-sums[h] = INTRINSIC(_mm512_mask_mov)(sums[h], step->reals, sum);
+                const scalar *from = step->values + (first + h) * step->stride;
+                const vec sum = vec_mul_add(
+                    weight, INTRINSIC(_mm512_mask_expandloadu)(weight, step->reals, from), sums[h]);
+                sums[h] = INTRINSIC(_mm512_mask_mov)(sums[h], step->reals, sum);
             }
+        }
 #pragma GCC unroll 4
         for (int h = 0; h < RUN_HEIGHT; h++)
             vec_store_first(values + (first + h) * count + v * LANES, sums[h],
                             min_of(count - v * LANES, LANES));
     }
+}
+
+ALWAYS_INLINE void prefetch_scalars(const scalar *from, int64_t count)
+{
+    for (int64_t k = 0; k < count; k += LANES)
+        __builtin_prefetch(from + k);
+}
+
+/* The streams that RUN_HEIGHT rows do not share with earlier ones: a, the last span, and the result. The
+ * hardware does not follow them through masked accesses. */
+ALWAYS_INLINE void prefetch_rows(const factors *f, int64_t row, const scalar *values, int64_t count)
+{
+    const span_list list = spans_of(f, row);
+    if (list.begin == list.addend)
+        return;
+    const span last = span_at(f, &list, list.addend - 1);
+    prefetch_scalars((const scalar *)f->a.values + list.begin, RUN_HEIGHT * (list.addend - list.begin));
+    prefetch_scalars(last.values, RUN_HEIGHT * min_of(last.length, count));
+    prefetch_scalars(values, RUN_HEIGHT * count);
 }
 
 /* Writes the values of the rows after `row`, whose own start at `values` and have the columns origin + key.
@@ -155,15 +181,19 @@ static bool sum_run(const factors *f, int64_t row, run r, int32_t *keys, int64_t
                     scalar *values)
 {
     const span_list list = spans_of(f, row);
-    if (r.count < RUN_HEIGHT || count > MOST_RUN_KEYS || list.end - list.begin > MOST_RUN_SPANS)
+    if (r.count < 2 * RUN_HEIGHT || count > MOST_RUN_KEYS || list.end - list.begin > MOST_RUN_SPANS)
         return false;
     int32_t own_keys[MOST_RUN_KEYS];
     run_recipe recipe;
     memcpy(own_keys, keys, count * sizeof *keys);
     const bool suits = make_recipe(f, row, r, own_keys, (int)count, origin, keys, &recipe);
     memcpy(keys, own_keys, count * sizeof *keys);
-    for (int64_t first = 1; suits && first <= r.count; first += RUN_HEIGHT)
+    for (int64_t first = 1; suits && first <= r.count; first += RUN_HEIGHT) {
+        if (f->prefetches)
+            prefetch_rows(f, min_of(row + first + ROWS_AHEAD, f->a.rows - 1),
+                          values + (first + ROWS_AHEAD) * count, count);
         follow_recipe(f, row, min_of(first, r.count + 1 - RUN_HEIGHT), &recipe, (int)count, values);
+    }
     return suits;
 }
 

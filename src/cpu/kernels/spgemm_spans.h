@@ -5,6 +5,8 @@
 #include "cpu/kernels/scalar.h"
 #include "cpu/spgemm.h"
 
+enum { PREFETCHED_FROM = 100000 }; /* Entries of b. */
+
 typedef struct span {
     const idx *columns;
     const scalar *values; /* Null if only the pattern is wanted. */
@@ -17,13 +19,23 @@ typedef struct factors {
     csr a, b, d;
     scalar alpha, beta;
     bool has_values;
-    bool joins; /* Spans with equal columns are common. */
-    int least_listed; /* Most spans are no longer. Treating all as this long saves a branch. */
+    bool joins;       /* Spans with equal columns are common. */
+    bool prefetches;  /* b outgrows the nearer caches. */
+    bool is_narrow;   /* Values are wanted, and few spans pass 8 entries. */
+    bool lists_twice; /* Spans often need a second vector of keys, so taking it always saves a branch. */
 } factors;
 
 static inline factors factors_of(const terms *t, bool has_values)
 {
-    return (factors){t->a, t->b, t->d, scalar_of(t->alpha), scalar_of(t->beta), has_values, false, 0};
+    return (factors){t->a,
+                     t->b,
+                     t->d,
+                     scalar_of(t->alpha),
+                     scalar_of(t->beta),
+                     has_values,
+                     false,
+                     t->b.entries > PREFETCHED_FROM,
+                     has_values && t->b.entries<NARROW_MEAN * t->b.rows, t->b.entries> 12 * t->b.rows};
 }
 
 static inline range positions_of(const csr *m, int64_t row)

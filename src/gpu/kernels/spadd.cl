@@ -36,7 +36,7 @@ ALWAYS_INLINE scalar term_at(addend m, idx at, bool is_there)
 }
 
 /* The last row from `low` to `high` that starts at or before an item, or with `c_offsets` an entry of c. */
-ALWAYS_INLINE int64_t row_holding(spgemm_shape shape, addend a, addend d, GLOBAL const int *c_offsets,
+ALWAYS_INLINE int64_t row_of_item(spgemm_shape shape, addend a, addend d, GLOBAL const int *c_offsets,
                                   int64_t low, int64_t high, int64_t item)
 {
     while (low < high) {
@@ -58,7 +58,7 @@ void place_tiles(spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL const i
     const addend a = addend_of(a_offsets, 0, 0, ZERO, shape.a_base),
                  d = addend_of(d_offsets, 0, 0, ZERO, shape.d_base);
     FOR_EACH_THREAD(tile, tiles + 1)
-        tile_rows[tile] = row_holding(shape, a, d, c_offsets, 0, shape.rows - 1,
+        tile_rows[tile] = row_of_item(shape, a, d, c_offsets, 0, shape.rows - 1,
                                       tile * (c_offsets ? REVALUE_TILE : SUM_TILE));
 }
 
@@ -74,7 +74,7 @@ ALWAYS_INLINE void merge_items(spgemm_shape shape, addend a, addend d, GLOBAL co
                                int64_t tile, merged *m)
 {
     const int64_t item = tile * SUM_TILE + thread_id() * SUM_ITEMS;
-    int64_t row = m->first_row = row_holding(shape, a, d, 0, tile_rows[tile], tile_rows[tile + 1], item);
+    int64_t row = m->first_row = row_of_item(shape, a, d, 0, tile_rows[tile], tile_rows[tile + 1], item);
     const idx a_first = start_of(a, row), d_first = start_of(d, row);
     idx a_end = start_of(a, row + 1), d_end = start_of(d, row + 1);
     const int64_t done = item - row - a_first - d_first;
@@ -138,7 +138,7 @@ void merge_tiles(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL
     const addend a = addend_of(a_offsets, a_columns, a_values, FACTOR_VALUE(alpha), shape.a_base);
     const addend d = addend_of(d_offsets, d_columns, d_values, FACTOR_VALUE(beta), shape.d_base);
     if (global_id() == 0 && !wrong)
-        put_index(c_offsets, shape.wide_offsets, 0, shape.c_base);
+        write_index(result_offsets(shape, c_offsets), 0, 0);
     if (global_id() == 0 && wrong && offset_of(shape, c_offsets, 0) != 0)
         *wrong = 1;
     FOR_EACH_BLOCK(tile, tiles) {
@@ -153,9 +153,8 @@ void merge_tiles(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL
                 values[at++] = m.values[k];
             }
             if (m.marks >> k & 1 && !wrong)
-                put_index(c_offsets, shape.wide_offsets, ++m.first_row, start + at + shape.c_base);
-            else if (m.marks >> k & 1 &&
-                     index_in(c_offsets, shape.wide_offsets, ++m.first_row) != start + at + shape.c_base)
+                write_index(result_offsets(shape, c_offsets), ++m.first_row, start + at);
+            else if (m.marks >> k & 1 && offset_of(shape, c_offsets, ++m.first_row) != start + at)
                 *wrong = 1;
         }
         block_sync();
@@ -189,7 +188,7 @@ void revalue_tiles(spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL const
     const addend d = addend_of(d_offsets, d_columns, d_values, FACTOR_VALUE(beta), shape.d_base);
     FOR_EACH_THREAD(at, shape.entries) {
         const int64_t tile = at / REVALUE_TILE;
-        const int64_t row = row_holding(shape, a, d, c_offsets, tile_rows[tile], tile_rows[tile + 1], at);
+        const int64_t row = row_of_item(shape, a, d, c_offsets, tile_rows[tile], tile_rows[tile + 1], at);
         const idx column = (idx)column_of(shape, c_columns, at);
         c_values[at] = add(term_in_row(a, row, column), term_in_row(d, row, column));
     }

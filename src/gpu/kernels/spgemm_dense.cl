@@ -22,8 +22,8 @@ void sum_dense(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL c
         const int64_t low = upper ? max_of(left, row) : left;
         const int64_t high = min_of(min_of(left + BLOCK_SUMS, shape.cols), lower ? row + 1 : shape.cols);
         const bool live = row < shape.rows && low < high;
-        const sum_window w = {sums, 0, s.first * THREAD_SUMS, 0, (idx)low, (idx)high,
-                              windows > 1 || lower || upper};
+        const sum_window w = {sums,     0,         s.first * THREAD_SUMS,        0,
+                              (idx)low, (idx)high, windows > 1 || lower || upper};
         for (int u = 0; u < THREAD_SUMS; u++)
             sums[w.first + u * s.size + s.lane] = ZERO;
         sum_row(t, f, v, s, weighty_spans(f, v, (idx)row, live), w, true, room, span_weights);

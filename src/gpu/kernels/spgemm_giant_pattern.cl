@@ -4,6 +4,7 @@
 #include "spgemm_bitmap.h"
 #include "spgemm_squad.h"
 
+/* In a small bitmap, looking first spares atomics that would queue for the same words. */
 KERNEL(SPGEMM_THREADS)
 void mark_giants(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL const idx *a_columns,
                  GLOBAL const idx *b_offsets, GLOBAL const idx *b_columns, GLOBAL const idx *d_offsets,
@@ -19,15 +20,17 @@ void mark_giants(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL
     for (int64_t batch = g.batch * s.size; g.step < g.steps && batch < list.spans;
          batch += g.batches * s.size) {
         const listing l = list_spans(t, s, span_at(f, list, (idx)batch + s.lane), list, (idx)batch, room);
-        for (int64_t p = g.step * AHEAD * s.size + s.lane; p < (int64_t)l.total; p += g.steps * AHEAD * s.size) {
+        for (int64_t p = g.step * AHEAD * s.size + s.lane; p < (int64_t)l.total;
+             p += g.steps * AHEAD * s.size) {
             product x[AHEAD];
             find_products(f, l, (serial)p, s.size, x);
             UNROLL
             for (int u = 0; u < AHEAD; u++)
-                if (x[u].live)
+                if (x[u].live && (shape.cols > 32 * SEGMENT_WORDS ||
+                                  !(load_fresh(&bitmap[x[u].column >> 5]) >> (x[u].column & 31) & 1)))
                     fetch_or(&bitmap[x[u].column >> 5], 1u << (x[u].column & 31));
         }
-block_sync();
+        block_sync();
     }
 }
 
@@ -52,6 +55,9 @@ void put_giants(team t, spgemm_shape shape, GLOBAL const int *giants, int64_t se
                 GLOBAL const uint32_t *bitmaps, GLOBAL const int *counts, GLOBAL int *tally,
                 GLOBAL int *c_offsets, GLOBAL int *c_columns)
 {
+    SHARED sixteen_bytes words[SPGEMM_THREADS];
+    SHARED int starts[SPGEMM_THREADS];
+    words[thread_id()] = own_words(bitmaps).bytes;
     const int64_t segment = block_id() % segments;
     const bool is_last = segment == segments - 1, is_needed = is_last || (c_columns && counts[block_id()]);
     const idx row = (idx)(shape.first_row + giants[block_id() / segments]);
@@ -60,8 +66,8 @@ void put_giants(team t, spgemm_shape shape, GLOBAL const int *giants, int64_t se
     for (int64_t k = thread_id(); is_needed && k < segment; k += SPGEMM_THREADS)
         done += counts[block_id() - segment + k];
     done = block_sum(t, done);
-    done += put_segment(t, shape, own_words(bitmaps), segment * 32 * SEGMENT_WORDS, c_columns, r.begin + done,
-                        r.end);
+    done +=
+        put_segment(t, shape, words, starts, segment * 32 * SEGMENT_WORDS, c_columns, r.begin + done, r.end);
     if (is_last && thread_id() == 0)
         finish_row(shape, row, r, done, c_offsets, c_columns, tally);
 }

@@ -26,6 +26,12 @@ ALWAYS_INLINE int finite_exponent(real x)
     return exponent_of(x) == NOT_FINITE ? 0 : exponent_of(x);
 }
 
+ALWAYS_INLINE void raise_to(GLOBAL int *largest, int exponent)
+{
+    if (load_fresh(largest) < exponent)
+        fetch_max(largest, exponent);
+}
+
 /* A word takes this many bits of each term, and has room for their carries. */
 ALWAYS_INLINE int word_bits(span_list list)
 {
@@ -102,16 +108,10 @@ ALWAYS_INLINE served served_of(spgemm_shape shape, GLOBAL const int *c_offsets, 
 ALWAYS_INLINE int64_t position_of(spgemm_shape shape, GLOBAL const int *c_columns, served p, idx low,
                                   idx high, idx column)
 {
-    int64_t begin = max_of(p.begin, p.end - (high - column)),
-            last = min_of(p.end - 1, p.begin + (column - low));
-    while (begin < last) {
-        const int64_t middle = (begin + last) / 2;
-        if (column_of(shape, c_columns, middle) < column)
-            begin = middle + 1;
-        else
-            last = middle;
-    }
-    return column_of(shape, c_columns, begin) == column ? begin : -1;
+    const range possible = {max_of(p.begin, p.end - (high - column)),
+                            min_of(p.end - 1, p.begin + (column - low))};
+    const int64_t at = first_at_least(result_columns(shape, c_columns), possible, column);
+    return column_of(shape, c_columns, at) == column ? at : -1;
 }
 
 KERNEL(SPGEMM_THREADS)
@@ -145,15 +145,14 @@ void sum_giants(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL 
             find_products(f, l, (serial)n, 0, x);
             const scalar term = mul(span_weights[x->span], factor_of(v, l, *x));
             const int64_t at = position_of(shape, c_columns, p, low, high, x->column);
-if (at < 0)
+            if (at < 0)
                 continue;
             GLOBAL int *largest =
                 (GLOBAL int *)(words + (to - from) * WORDS * REALS_PER_SCALAR) + (at + p.shift);
             if (pass == ADD_REAL)
                 accumulate(&c_values[at], term);
             else if (pass == FIND_LARGEST)
-                fetch_max(largest,
-                          max_of(finite_exponent(real_part(term)), finite_exponent(imag_part(term))));
+                raise_to(largest, max_of(finite_exponent(real_part(term)), finite_exponent(imag_part(term))));
             else
                 for (int r = 0; r < REALS_PER_SCALAR; r++)
                     add_fixed(r ? imag_part(term) : real_part(term), *largest, word_bits(list),

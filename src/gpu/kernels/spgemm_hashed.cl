@@ -2,11 +2,14 @@
  * rows are long and too scattered for a bitmap, and a block tries windows until their columns fit its table.
  *
  * Compiled per: index.
- * Variants: IN_WINDOWS = 0 1. */
+ * Variants: IN_WINDOWS = 0 1; WRITES = 0 1. */
 #include "spgemm_sort.h"
 #include "spgemm_windows.h"
 
-enum { EMPTY = -1, TABLE_FULL = -(1 << 20), MOST_PROBES = 128, TABLE_PACKS = HASH_SLOTS / IDX_PACK };
+enum { EMPTY = -1, TABLE_FULL = -(1 << 20), MOST_PROBES = 128 };
+
+/* A warp waits for its longest probe, so tables are as roomy as shared memory allows. */
+enum { SLOTS = IN_WINDOWS || INDEX_BITS == 64 ? HASH_SLOTS : 2 * HASH_SLOTS, TABLE_PACKS = SLOTS / IDX_PACK };
 
 ALWAYS_INLINE uint32_t home_of(idx column, int bits)
 {
@@ -29,11 +32,12 @@ ALWAYS_INLINE int insert(LOCAL idx *table, int bits, idx column)
     return TABLE_FULL;
 }
 
-/* Returns how many columns this thread put in the table, or a negative number if it found that full. It leaves
- * the squad in sync. */
-ALWAYS_INLINE int gather_columns(team t, factors f, squad s, span_list list, window *w, LOCAL idx *table, LOCAL serial *room)
+/* Returns how many columns this thread put in the table, or a negative number if it found that full. It
+ * leaves the squad in sync. */
+ALWAYS_INLINE int gather_columns(team t, factors f, squad s, span_list list, window *w, LOCAL idx *table,
+                                 LOCAL serial *room)
 {
-    const int bits = highest_bit((uint32_t)(s.size * HASH_SLOTS));
+    const int bits = highest_bit((uint32_t)(s.size * SLOTS));
     int added = 0;
     idx batch = 0;
     clear_packs(s, (LOCAL sixteen_bytes *)table, TABLE_PACKS, UINT32_MAX);
@@ -64,15 +68,15 @@ ALWAYS_INLINE int squad_total(team t, squad s, int v, LOCAL serial *room, int *b
     return v;
 }
 
-/* Returns how many columns the table holds. If `packs` it moves them to its front; otherwise it goes by how many
- * each thread has added. */
+/* Returns how many columns the table holds. If `packs` it moves them to its front; otherwise it goes by how
+ * many each thread has added. */
 ALWAYS_INLINE int count_table(team t, squad s, LOCAL idx *table, LOCAL serial *room, bool packs, int added)
 {
-    idx_pack held[HASH_SLOTS / IDX_PACK];
+    idx_pack held[TABLE_PACKS];
     if (packs) {
         added = 0;
         UNROLL
-        for (int k = 0; k < HASH_SLOTS; k++) {
+        for (int k = 0; k < SLOTS; k++) {
             if (k % IDX_PACK == 0)
                 held[k / IDX_PACK].bytes = ((LOCAL sixteen_bytes *)table)[k / IDX_PACK * s.size + s.lane];
             added += held[k / IDX_PACK].at[k % IDX_PACK] != EMPTY;
@@ -83,7 +87,7 @@ ALWAYS_INLINE int count_table(team t, squad s, LOCAL idx *table, LOCAL serial *r
     if (packs) {
         table += at;
         UNROLL
-        for (int k = 0; k < HASH_SLOTS; k++)
+        for (int k = 0; k < SLOTS; k++)
             if (held[k / IDX_PACK].at[k % IDX_PACK] != EMPTY)
                 *table++ = held[k / IDX_PACK].at[k % IDX_PACK];
     }
@@ -91,27 +95,29 @@ ALWAYS_INLINE int count_table(team t, squad s, LOCAL idx *table, LOCAL serial *r
     return count;
 }
 
-/* With no `c_columns` it writes each row's count to `c_offsets`. Its first threads post the tally. */
-KERNEL_FITTING(SPGEMM_THREADS, IN_WINDOWS || INDEX_BITS == 64 ? 2 : 4)
+/* Unless it WRITES it has no `c_columns`, and writes each row's count to `c_offsets`. Its first threads post
+ * the tally. */
+KERNEL_FITTING(SPGEMM_THREADS, IN_WINDOWS || INDEX_BITS == 64 ? 2 : WRITES ? 4 : 6)
 void hash_rows(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL const idx *a_columns,
                GLOBAL const idx *b_offsets, GLOBAL const idx *b_columns, GLOBAL const idx *d_offsets,
                GLOBAL const idx *d_columns, GLOBAL int *tally, GLOBAL const spgemm_task *tasks,
-               GLOBAL const int *order, GLOBAL int *c_offsets, GLOBAL int *c_columns, GLOBAL uint64_t *mailbox)
+               GLOBAL const int *order, GLOBAL int *c_offsets, GLOBAL int *c_columns,
+               GLOBAL uint64_t *mailbox)
 {
     SHARED sixteen_bytes tables[TABLE_PACKS * SPGEMM_THREADS];
     SHARED serial room[2 * SPGEMM_THREADS];
     const factors f = FACTORS;
     if (mailbox && global_id() < WRONG_OFFSETS)
         post(mailbox + global_id(), tally[global_id()]);
-    FOR_EACH_BLOCK(number, tally[IN_WINDOWS ? HEAVY_TASKS : LIGHT_TASKS])
-    {
-        const assignment a = assignment_of(shape, tally, tasks, order, number + (IN_WINDOWS ? 0 : tally[HEAVY_TASKS]));
+    FOR_EACH_BLOCK(number, tally[IN_WINDOWS ? HEAVY_TASKS : LIGHT_TASKS]) {
+        const assignment a =
+            assignment_of(shape, tally, tasks, order, number + (IN_WINDOWS ? 0 : tally[HEAVY_TASKS]));
         if (IN_WINDOWS && a.rank != SCATTERED)
             continue;
         const squad s = squad_of(IN_WINDOWS ? (int)BLOCK_RANK : a.rank);
         const span_list list = spans_of(f, a.row, a.live);
-        const row_room r = room_of(shape, c_offsets, a.row, a.live && c_columns);
-        LOCAL idx *table = (LOCAL idx *)tables + s.first * HASH_SLOTS;
+        const row_room r = room_of(shape, c_offsets, a.row, a.live && WRITES);
+        LOCAL idx *table = (LOCAL idx *)tables + s.first * SLOTS;
         window w = {0, 0, 0, 0, false};
         if (IN_WINDOWS)
             w = start_of_row(t, shape, f, list, false);
@@ -121,14 +127,17 @@ void hash_rows(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL c
             open_window(&w, width);
             const int added = gather_columns(t, f, s, list, &w, table, room);
             const bool fits = !IN_WINDOWS || !block_any(t, added < 0);
-            const int held = count_table(t, s, table, room, c_columns != 0, max_of(added, 0)), count = fits ? held : 0;
-            if (c_columns)
+            const int held = count_table(t, s, table, room, WRITES, max_of(added, 0)),
+                      count = fits ? held : 0;
+            if (WRITES)
                 sort_keys(t, s, table, count);
             const int written = (int)min_of((int64_t)count, max_of(r.end - r.begin - done, (int64_t)0));
-            for (int k = s.lane; k < written; k += s.size)
+            for (int k = s.lane; WRITES && k < written; k += s.size)
                 put_column(shape, c_columns, r.begin + done + k, table[k]);
             done += count;
-            width = !fits ? (w.high - w.low) / 2 : count < SPGEMM_THREADS * HASH_SLOTS / 4 && width < w.end ? 2 * width : width;
+            width = !fits                                                      ? (w.high - w.low) / 2
+                    : count < SPGEMM_THREADS * HASH_SLOTS / 4 && width < w.end ? 2 * width
+                                                                               : width;
             const idx next = IN_WINDOWS ? column_after(t, w) : 0;
             w.low = fits ? next : w.low;
         } while (IN_WINDOWS && w.low < w.end);

@@ -5,12 +5,14 @@
 
 enum { SEGMENT_COLUMNS = 32 * SEGMENT_WORDS };
 
-ALWAYS_INLINE void mark_window(team t, factors f, span_list list, window *w, LOCAL uint32_t *bitmap, LOCAL serial *room)
+ALWAYS_INLINE void mark_window(team t, factors f, span_list list, window *w, LOCAL uint32_t *bitmap,
+                               LOCAL serial *room)
 {
     const squad s = squad_of(BLOCK_RANK);
     idx batch = 0;
     do {
-        const listing l = list_spans(t, s, span_within(w, span_at(f, list, batch + s.lane)), list, batch, room);
+        const listing l =
+            list_spans(t, s, span_within(w, span_at(f, list, batch + s.lane)), list, batch, room);
         for (serial p = s.lane; p < l.total; p += AHEAD * s.size) {
             product x[AHEAD];
             find_products(f, l, p, s.size, x);
@@ -36,8 +38,7 @@ void mark_rows(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL c
     SHARED sixteen_bytes bitmap[BITMAP_WORDS / 4];
     SHARED serial room[2 * SPGEMM_THREADS];
     const factors f = FACTORS;
-    FOR_EACH_BLOCK(number, tally[HEAVY_TASKS])
-    {
+    FOR_EACH_BLOCK(number, tally[HEAVY_TASKS]) {
         const assignment a = assignment_of(shape, tally, tasks, order, number);
         if (a.rank != WINDOWED)
             continue;
@@ -52,9 +53,9 @@ void mark_rows(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL c
             mark_window(t, f, list, &w, (LOCAL uint32_t *)bitmap, room);
             int k = 0;
             do {
-                bit_words words;
-                words.bytes = bitmap[k * SPGEMM_THREADS + thread_id()];
-                done += put_segment(t, shape, words, (int64_t)w.low + k * SEGMENT_COLUMNS, c_columns, r.begin + done, r.end);
+
+                done += put_segment(t, shape, bitmap + k * SPGEMM_THREADS, (LOCAL int *)room,
+                                    (int64_t)w.low + k * SEGMENT_COLUMNS, c_columns, r.begin + done, r.end);
             } while (++k < segments);
             w.low = column_after(t, w);
         } while (w.low < w.end);

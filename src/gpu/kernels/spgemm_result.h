@@ -5,25 +5,23 @@
 #include "dialect.h"
 #include "spgemm_shape.h"
 
-ALWAYS_INLINE int64_t index_in(GLOBAL const int *array, bool wide, int64_t i)
+#include "index_arrays.h"
+
+ALWAYS_INLINE index_array index_array_of(GLOBAL const void *data, bool wide, int base)
 {
-    return wide ? ((GLOBAL const int64_t *)array)[i] : array[i];
+    const index_array a = {(GLOBAL void *)data, wide, base};
+    return a;
 }
 
-ALWAYS_INLINE void put_index(GLOBAL int *array, bool wide, int64_t i, int64_t value)
-{
-    if (wide)
-        ((GLOBAL int64_t *)array)[i] = value;
-    else
-        array[i] = (int)value;
-}
+#define result_offsets(shape, offsets) index_array_of(offsets, (shape).wide_offsets, (shape).c_base)
+#define result_columns(shape, columns) index_array_of(columns, (shape).wide_columns, (shape).c_base)
+#define offset_of(shape, offsets, row) read_index(result_offsets(shape, offsets), row)
+#define column_of(shape, columns, at) read_index(result_columns(shape, columns), at)
+#define put_column(shape, columns, at, column) write_index(result_columns(shape, columns), at, column)
+#define put_count(shape, counts, row, count) \
+    write_index(index_array_of(counts, (shape).wide_offsets, 0), (row) - (shape).counted_from, count)
 
-#define offset_of(shape, offsets, row) (index_in(offsets, (shape).wide_offsets, row) - (shape).c_base)
-#define column_of(shape, columns, at) (index_in(columns, (shape).wide_columns, at) - (shape).c_base)
-#define put_column(shape, columns, at, column) \
-    put_index(columns, (shape).wide_columns, at, (int64_t)(column) + (shape).c_base)
-
-/* The first position from `begin` to `end` that holds `value` or more, or `end`. */
+/* first_at_least in the arithmetic of `idx`, which takes half the instructions when that has 32 bits. */
 ALWAYS_INLINE idx first_index_from(GLOBAL const idx *sorted, idx begin, idx end, idx value)
 {
     while (begin < end) {

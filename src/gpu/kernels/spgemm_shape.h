@@ -7,13 +7,13 @@ enum {
     SPGEMM_THREADS = 256,
     LOWEST_RANK = 2,
     BLOCK_RANK = 8,
-    WINDOWED = 9, /* A whole block, on one window of the row's columns at a time. */
+    WINDOWED = 9,   /* A whole block, on one window of the row's columns at a time. */
     SCATTERED = 10, /* The same, where they lie too far apart for a bitmap. */
- GIANT = 11,   /* Many blocks. */
+    GIANT = 11,     /* Many blocks. */
 
-    SOLO_SPANS = 8, /* A row with no more spans, */
-SOLO_PRODUCTS = 96, /* nor more products, is merged by one thread. */
-SOLO_THREADS = 128,
+    SOLO_SPANS = 8,     /* A row with no more spans, */
+    SOLO_PRODUCTS = 96, /* nor more products, may be merged by one thread. */
+    SOLO_THREADS = 128,
 
     HASH_SLOTS = 16, /* For each thread of a squad, */
     HASH_LOAD = 12,  /* and the products that it takes on for them. */
@@ -51,8 +51,29 @@ typedef struct spgemm_shape {
     int64_t counted_from; /* The row whose count goes first in the array of counts. */
     int32_t a_base, b_base, d_base, c_base;
     int32_t wide_offsets, wide_columns;
-    int64_t solo_spans; /* SOLO_SPANS, or negative if no row is left to one thread. */
+    int64_t has_solo; /* Whether short rows are left to single threads. */
 } spgemm_shape;
+
+/* A term of a map is a word. From the top: its position in b or d; its position in a, or MAP_ADDEND; and its
+ * place in the order of the result, within its round and spaced. */
+enum { PLACE_BITS = 10, LEFT_BITS = 27, RIGHT_BITS = 27, MAP_ADDEND = (1 << LEFT_BITS) - 1 };
+
+/* A warp takes a round of terms at a time, of which each lane sums MAP_ITEMS. Their flags are a byte. */
+enum { MAP_THREADS = 128, MAP_ITEMS = 8 };
+
+/* Gaps keep the stretches of a warp's lanes in different banks of shared memory. */
+#define SPACED(k) ((uint32_t)(k) + (uint32_t)(k) / MAP_ITEMS)
+
+/* Where a tile of a map starts. */
+typedef struct map_tile {
+    int32_t term, entry;
+} map_tile;
+
+/* Some rows of a map that is being made: their entries in a, their products, and their entries in d and c. */
+typedef struct map_panel {
+    int64_t first_span, last_span, first_product, products, first_addend, addends, first_entry, entries;
+    int64_t is_last;
+} map_panel;
 
 /* How rows get their ranks. */
 typedef struct spgemm_grading {

@@ -1,13 +1,15 @@
-/* The columns and values of short rows, each merged by one thread from the heads of its spans. A warp's entries
- * pass through shared memory, a few of each row at a time, so that they are written side by side.
+/* The columns and values of short rows, each merged by one thread from the heads of its spans. A warp's
+ * entries pass through shared memory, a few of each row at a time, so that they are written side by side.
  *
  * Compiled per: type, index. */
 #include "spgemm_bitmap.h"
+#include "spgemm_heads.h"
 #include "spgemm_sums.h"
 
 enum { STAGED = 8 };
 
-ALWAYS_INLINE scalar sum_heads(factors f, weights v, const solo_heads *h, const scalar *span_weights, idx column)
+ALWAYS_INLINE scalar sum_heads(factors f, weights v, const solo_heads *h, const scalar *span_weights,
+                               idx column)
 {
     scalar terms[SOLO_SPANS], sum = ZERO;
     UNROLL

@@ -37,7 +37,7 @@ ALWAYS_INLINE void order_across(team t, squad s, idx *v, int held, int partner, 
     const bool is_lower = !(s.lane & partner);
     UNROLL
     for (int k = 0; k < held; k++)
- v[k] = is_lower ? min_of(v[k], other[k]) : max_of(v[k], other[k]);
+        v[k] = is_lower ? min_of(v[k], other[k]) : max_of(v[k], other[k]);
 }
 
 /* Threads whose keys must descend for the next merge hold their complements. */
@@ -69,7 +69,7 @@ ALWAYS_INLINE void sort_held(team t, squad s, LOCAL idx *keys, int count, int he
             if (1 << step < held)
                 order_own(v, held, 1 << step);
     } while ((run *= 2) < s.size);
-squad_sync(t, s);
+    squad_sync(t, s);
     UNROLL
     for (int k = 0; k < held; k++)
         keys[s.lane * held + k] = v[k];

@@ -9,7 +9,6 @@
 #include "dialect.h"
 #include "spgemm_result.h"
 
-
 #ifdef ON_OPENCL
 #define WARPS_GO_ALONE 0
 #define AHEAD 1
@@ -144,13 +143,13 @@ ALWAYS_INLINE span clipped(span s, idx low, idx high)
     return s;
 }
 
-/* The spans that a squad has listed, each numbered as the thread that brought it: span e holds products ends[e - 1] to ends[e], and product p of it lies
- * at position ends[SPGEMM_THREADS + e] + p. */
+/* The spans that a squad has listed, each numbered as the thread that brought it: span e holds products
+ * ends[e - 1] to ends[e], and product p of it lies at position ends[SPGEMM_THREADS + e] + p. */
 typedef struct listing {
     LOCAL const serial *ends;
     serial total;
     int first, spans;
- int addend; /* Spans from this one on are d's. */
+    int addend; /* Spans from this one on are d's. */
 } listing;
 
 /* Lists the spans numbered from `batch` on, of which each thread brings its own. It syncs the squad. */
@@ -159,7 +158,8 @@ ALWAYS_INLINE listing list_spans(team t, squad s, span own, span_list list, idx 
     const serial count = own.end - own.begin;
     room[SPGEMM_THREADS + thread_id()] = own.end - squad_scan(t, s, count, room);
     squad_sync(t, s);
-    const listing l = {room, room[s.first + s.size - 1], s.first, (int)min_of(list.spans - batch, (idx)s.size),
+    const listing l = {room, room[s.first + s.size - 1], s.first,
+                       (int)min_of(list.spans - batch, (idx)s.size),
                        s.first + (int)max_of(min_of(list.count - batch, (idx)s.size), (idx)0)};
     return l;
 }
@@ -171,8 +171,8 @@ typedef struct product {
     idx column;
 } product;
 
-/* An element of shared memory by its offset in bytes. Searches that keep such an offset take three instructions
- * a level, where compilers make twice that of an index or a pointer. */
+/* An element of shared memory by its offset in bytes. Searches that keep such an offset take three
+ * instructions a level, where compilers make twice that of an index or a pointer. */
 #define SHARED_AT(type, array, bytes) (*(LOCAL const type *)((LOCAL const char *)(array) + (bytes)))
 
 /* Products `first`, `first + step` and so on, whose searches are interleaved. */
@@ -206,67 +206,6 @@ ALWAYS_INLINE void find_products(factors f, listing l, serial first, serial step
     }
 }
 
-/* ---- Short rows of few spans, which one thread merges ---- */
-
-ALWAYS_INLINE bool is_solo(spgemm_shape shape, span_list list, int64_t products)
-{
-    return list.spans <= shape.solo_spans && products <= SOLO_PRODUCTS;
-}
-
-/* The next column of each span. The last span is d's, if there is a d. */
-typedef struct solo_heads {
-    idx column[SOLO_SPANS], at[SOLO_SPANS], end[SOLO_SPANS];
-} solo_heads;
-
-#define is_addend_head(f, n) ((n) == SOLO_SPANS - 1 && (f).d_offsets)
-
-ALWAYS_INLINE void read_head(factors f, solo_heads *h, int n)
-{
-    h->column[n] = h->at[n] == h->end[n] ? IDX_MAX
-                   : is_addend_head(f, n) ? f.d_columns[h->at[n]] - f.d_base
-                                          : f.b_columns[h->at[n]] - f.b_base;
-}
-
-/* Returns whether the row is one for a single thread. If not, it has no heads. */
-ALWAYS_INLINE bool start_solo(spgemm_shape shape, factors f, span_list list, solo_heads *h)
-{
-    int64_t products = 0;
-    UNROLL
-    for (int n = 0; n < SOLO_SPANS; n++) {
-        const bool is_there = list.spans <= SOLO_SPANS && (n < list.count || is_addend_head(f, n));
-        const span s = span_at(f, list, !is_there ? list.spans : is_addend_head(f, n) ? list.count : n);
-        h->at[n] = s.begin;
-        h->end[n] = s.end;
-        products += s.end - s.begin;
-    }
-    const bool solo = is_solo(shape, list, products);
-    UNROLL
-    for (int n = 0; n < SOLO_SPANS; n++) {
-        h->end[n] = solo ? h->end[n] : h->at[n];
-        read_head(f, h, n);
-    }
-    return solo;
-}
-
-ALWAYS_INLINE idx least_head(const solo_heads *h)
-{
-    idx least = h->column[0];
-    UNROLL
-    for (int n = 1; n < SOLO_SPANS; n++)
-        least = min_of(least, h->column[n]);
-    return least;
-}
-
-ALWAYS_INLINE void pass_column(factors f, solo_heads *h, idx column)
-{
-    UNROLL
-    for (int n = 0; n < SOLO_SPANS; n++)
-        if (h->column[n] == column) {
-            h->at[n]++;
-            read_head(f, h, n);
-        }
-}
-
 /* ---- Tasks ---- */
 
 typedef struct assignment {
@@ -289,7 +228,7 @@ ALWAYS_INLINE assignment assignment_of(spgemm_shape shape, GLOBAL const int *tal
     a.window = task.detail >> 4;
     a.s = squad_of(a.rank);
     const int place = thread_id() >> a.rank;
- a.live = a.rank >= WINDOWED || place < task.detail >> 4;
+    a.live = a.rank >= WINDOWED || place < task.detail >> 4;
     a.row = a.live ? (idx)(shape.first_row + order[task.first + place]) : 0;
     return a;
 }

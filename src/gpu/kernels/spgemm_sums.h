@@ -40,7 +40,7 @@ ALWAYS_INLINE scalar factor_of(weights v, listing l, product x)
 typedef struct sum_window {
     LOCAL scalar *sums;
     LOCAL const idx *columns; /* Padded to `reach`, a power of two. Null if they are low, low + 1, ... */
-    int first, reach; /* The squad's part of both arrays starts at `first`. */
+    int first, reach;         /* The squad's part of both arrays starts at `first`. */
     idx low, high;
     bool is_cut; /* Whether spans must be clipped to low and high. */
 } sum_window;
@@ -64,7 +64,8 @@ ALWAYS_INLINE void find_slots(sum_window w, const product *x, bool is_dense, int
     UNROLL
     for (int u = 0; u < AHEAD; u++)
         slots[u] = is_dense ? (x[u].live ? w.first + (int)(x[u].column - w.low) : -1)
-                   : SHARED_AT(idx, w.columns, at[u]) == x[u].column ? (int)((uint32_t)at[u] / size) : -1;
+                   : SHARED_AT(idx, w.columns, at[u]) == x[u].column ? (int)((uint32_t)at[u] / size)
+                                                                     : -1;
 }
 
 #if WARPS_GO_ALONE
@@ -73,7 +74,8 @@ ALWAYS_INLINE void find_slots(sum_window w, const product *x, bool is_dense, int
 ALWAYS_INLINE void add_in_turn(team t, squad s, product x, int slot, scalar term, LOCAL scalar *sums)
 {
     const lane_mask own = (lane_mask)1 << lane_id(), first = (lane_mask)1 << (lane_id() & -s.size);
-    const lane_mask starts = ballot(t, warp_shuffle(t, x.span, lane_id() - 1) != x.span) & (own | (own - 1)) & ~(first | (first - 1));
+    const lane_mask starts = ballot(t, warp_shuffle(t, x.span, lane_id() - 1) != x.span) & (own | (own - 1)) &
+                             ~(first | (first - 1));
     int turn = slot < 0 ? -1 : count_bits(starts);
     do {
         if (turn-- == 0)
@@ -100,8 +102,8 @@ ALWAYS_INLINE void add_terms(team t, squad s, const product *x, const int *slots
     }
 #else
     const int own = slots[0] < 0 ? -1 : x[0].span - s.first;
- for (int turn = block_min(t, own < 0 ? s.size : own); block_any(t, turn <= own); turn++) {
- if (turn == own)
+    for (int turn = block_min(t, own < 0 ? s.size : own); block_any(t, turn <= own); turn++) {
+        if (turn == own)
             sums[slots[0]] = add(sums[slots[0]], terms[0]);
         block_sync();
     }
@@ -109,7 +111,8 @@ ALWAYS_INLINE void add_terms(team t, squad s, const product *x, const int *slots
 }
 
 /* Adds a row to the window's sums, whose earlier writes need no sync. It leaves the squad in sync. */
-ALWAYS_INLINE void sum_row(team t, factors f, weights v, squad s, span_list list, sum_window w, bool is_dense, LOCAL serial *room, LOCAL scalar *span_weights)
+ALWAYS_INLINE void sum_row(team t, factors f, weights v, squad s, span_list list, sum_window w, bool is_dense,
+                           LOCAL serial *room, LOCAL scalar *span_weights)
 {
     idx batch = 0;
     do {
@@ -121,14 +124,14 @@ ALWAYS_INLINE void sum_row(team t, factors f, weights v, squad s, span_list list
             product x[AHEAD];
             scalar terms[AHEAD];
             int slots[AHEAD];
-find_products(f, l, first + s.lane, s.size, x);
+            find_products(f, l, first + s.lane, s.size, x);
             UNROLL
             for (int u = 0; u < AHEAD; u++) {
                 terms[u] = factor_of(v, l, x[u]);
             }
             find_slots(w, x, is_dense, slots);
-UNROLL
-for (int u = 0; u < AHEAD; u++) {
+            UNROLL
+            for (int u = 0; u < AHEAD; u++) {
                 terms[u] = mul(span_weights[x[u].span], terms[u]);
             }
             add_terms(t, s, x, slots, terms, w.sums);

@@ -1,9 +1,12 @@
 /* Gives each row of a product its rank, and packs neighbouring rows of one rank into tasks.
  *
  * Compiled per: index. */
-#include "spgemm_squad.h"
+#include "spgemm_heads.h"
 
-enum { SOLO = -1, VISITS = 64 }; /* The most entries of a that one thread looks at. Longer rows are sampled. */
+enum {
+    SOLO = -1,
+    VISITS = 64
+}; /* The most entries of a that one thread looks at. Longer rows are sampled. */
 
 ALWAYS_INLINE int rank_for(spgemm_grading g, int64_t work)
 {
@@ -27,7 +30,7 @@ ALWAYS_INLINE int rank_by_products(team t, spgemm_shape shape, spgemm_grading g,
     if (list.spans > list.count)
         products += f.d_offsets[list.row + 1] - f.d_offsets[list.row];
     if (is_solo(shape, list, products))
- return SOLO;
+        return SOLO;
     if (products > g.most_windowed || list.count > shape.giant_spans)
         return GIANT;
     /* A squad that lists its spans in few batches waits for memory fewer times. */
@@ -49,7 +52,8 @@ ALWAYS_INLINE bool looks_scattered(spgemm_shape shape, factors f, span_list list
         }
     }
     const int64_t width = products ? high - low : shape.cols - 1;
-    return width / (32 * BITMAP_WORDS) > products * (list.spans / max_of(samples, (int64_t)1)) / products_per_pass;
+    return width / (32 * BITMAP_WORDS) >
+           products * (list.spans / max_of(samples, (int64_t)1)) / products_per_pass;
 }
 
 ALWAYS_INLINE int count_solo(spgemm_shape shape, factors f, span_list list)
@@ -63,14 +67,17 @@ ALWAYS_INLINE int count_solo(spgemm_shape shape, factors f, span_list list)
 }
 
 /* With `c_offsets`, rows are ranked by their entries in the result, and a long one has a task for each
- * window; otherwise by their products. Rows for one thread get no task, and are counted into `counts_out` if it is there. */
+ * window; otherwise by their products. Rows for one thread get no task, and are counted into `counts_out` if
+ * it is there. */
 KERNEL(SPGEMM_THREADS)
 void make_tasks(team t, spgemm_shape shape, spgemm_grading g, GLOBAL const idx *a_offsets,
-                GLOBAL const idx *a_columns, GLOBAL const idx *b_offsets, GLOBAL const idx *b_columns, GLOBAL const idx *d_offsets, GLOBAL const idx *d_columns, GLOBAL const int *c_offsets, GLOBAL int *counts_out, GLOBAL int *tally, GLOBAL spgemm_task *tasks, GLOBAL int *order,
+                GLOBAL const idx *a_columns, GLOBAL const idx *b_offsets, GLOBAL const idx *b_columns,
+                GLOBAL const idx *d_offsets, GLOBAL const idx *d_columns, GLOBAL const int *c_offsets,
+                GLOBAL int *counts_out, GLOBAL int *tally, GLOBAL spgemm_task *tasks, GLOBAL int *order,
                 GLOBAL int *giants)
 {
     SHARED int counts[WINDOWED + 1], starts[WINDOWED + 1], task_starts[WINDOWED + 1];
-    
+
     const factors f = FACTORS;
     const int first = (int)block_id() * (SPGEMM_THREADS / g.lanes), own = first + thread_id() / g.lanes;
     const bool in_panel = own < shape.panel;
@@ -81,7 +88,7 @@ void make_tasks(team t, spgemm_shape shape, spgemm_grading g, GLOBAL const idx *
     int rank = rank_by_products(t, shape, g, f, list), windows = 1;
     bool live = in_panel && !(thread_id() & (g.lanes - 1));
     if (live && rank == SOLO && counts_out)
-        put_index(counts_out, shape.wide_offsets, row - shape.counted_from, count_solo(shape, f, list));
+        put_count(shape, counts_out, row, count_solo(shape, f, list));
     live &= rank != SOLO;
     if (c_offsets && live) {
         const int64_t entries = offset_of(shape, c_offsets, row + 1) - offset_of(shape, c_offsets, row);

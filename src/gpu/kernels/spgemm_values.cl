@@ -26,12 +26,10 @@ void sum_values(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL 
             offset_of(shape, c_offsets, a.row) + (a.rank == WINDOWED ? (int64_t)a.window * BLOCK_SUMS : 0);
         const int count =
             a.live ? (int)min_of(offset_of(shape, c_offsets, a.row + 1) - first, (int64_t)BLOCK_SUMS) : 0;
-        
-        sum_window w = {sums, columns, s.first * THREAD_SUMS,
-                        2 << highest_bit((uint32_t)max_of(count - 1, 1)),
-                        0,
-                        0,
-                        a.rank == WINDOWED};
+
+        sum_window w = {
+            sums, columns, s.first * THREAD_SUMS, 2 << highest_bit((uint32_t)max_of(count - 1, 1)),
+            0,    0,       a.rank == WINDOWED};
         if (w.is_cut) {
             w.low = (idx)column_of(shape, c_columns, first);
             w.high = (idx)column_of(shape, c_columns, first + count - 1) + 1;
