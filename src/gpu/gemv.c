@@ -14,7 +14,7 @@ enum {
 static plait_status own_gemv(plait_queue *q, const gemm_problem *p)
 {
     const int64_t rows = p->a.rows, cols = p->a.cols, resident = resident_blocks(q, THREADS);
-    const int line = (int)divide_up(LINE_BYTES, size_of(p->a.type));
+    const int line = LINE_BYTES / (int)max_of(size_of(p->a.type), 1);
     const bool by_rows = cols > 1 && (rows == 1 || llabs(p->a.col_stride) < llabs(p->a.row_stride));
     const int64_t filling = min_of(resident * THREADS / 2 / rows, cols / LEAST_TERMS);
     const int sharers = by_rows

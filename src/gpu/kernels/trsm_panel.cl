@@ -1,10 +1,9 @@
-/* b = alpha inverse(a) b, or alpha a b, for a lower triangle of at most 256 rows. A
- * block owns COLS right sides, and goes down them SIZE rows a step: it finishes those rows in shared memory,
- * and then all rows below add what they take from them.
+/* b = alpha inverse(a) b, or alpha a b, for a lower triangle of at most 256 rows. A block owns COLS right
+ * sides, and goes down them SIZE rows a step: it finishes those rows in shared memory, and then all rows
+ * below add what they take from them. A conjugated a is served by conjugating b and the result instead.
  *
  * A squad of 32 threads owns 32 rows. Each thread sums a quarter of the terms for four of them, so a value
- * from shared memory is used four times, and whole sectors of a are read whichever way it lies. conj(a) x = b
- * is served as a conj(x) = conj(b).
+ * from shared memory is used four times, and whole sectors of a are read whichever way it lies.
  *
  * Compiled per: type.
  * Variants: MULTIPLY = 0 1; COLS = 4 8 16. */
