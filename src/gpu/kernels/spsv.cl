@@ -23,9 +23,8 @@ typedef struct row_reader {
     GLOBAL const scalar *values;
     GLOBAL scalar *solved;    /* That of slot s is at s << column_shift. */
     int column_shift, offset; /* The right side's, among those of the block. */
-    int first_near, slot, lanes, lane;
+    int first_near, slot, lanes;
     idx begin;
-    watch unstarted;
 } row_reader;
 
 typedef struct batch {
@@ -82,7 +81,7 @@ ALWAYS_INLINE scalar less_terms(scalar sum, const scalar *value, const scalar *x
 }
 
 /* Waits for the results that other blocks owe the batch, and subtracts their terms. */
-ALWAYS_INLINE scalar less_far_terms(const row_reader *r, const batch *held, scalar sum, int pauses)
+ALWAYS_INLINE scalar less_far_terms(const row_reader *r, const batch *held, scalar sum, watch *w, int pauses)
 {
     scalar value[HELD_ENTRIES], x[HELD_ENTRIES];
     UNROLL
@@ -91,7 +90,7 @@ ALWAYS_INLINE scalar less_far_terms(const row_reader *r, const batch *held, scal
         value[u] = is_far ? held->value[u] : ZERO;
         x[u] = is_far ? load_fresh(far_cell(r, held->slot[u])) : ZERO;
     }
-    for (watch w = r->unstarted;;) {
+    for (;;) {
         bool waiting = false;
         UNROLL
         for (int u = 0; u < HELD_ENTRIES; u++)
@@ -104,7 +103,7 @@ ALWAYS_INLINE scalar less_far_terms(const row_reader *r, const batch *held, scal
         for (int u = 0; u < HELD_ENTRIES; u++)
             if (is_awaited(x[u]))
                 x[u] = load_fresh(far_cell(r, held->slot[u]));
-        if (!keep_waiting(&w))
+        if (!keep_waiting(w))
             break;
     }
     return less_terms(sum, value, x);
@@ -118,16 +117,15 @@ typedef struct row_state {
     idx skipped, skipped_end;
 } row_state;
 
-ALWAYS_INLINE void start_row(const row_reader *r, idx end, row_state *s)
+ALWAYS_INLINE void start_row(const row_reader *r, idx end, int lane, row_state *s, watch *w)
 {
     const int span = HELD_ENTRIES * r->lanes;
-    const idx last = end - span + r->lane;
-    s->sum = s->pivot = ZERO;
+    const idx last = end - span + lane;
     s->skipped = s->skipped_end = 0;
-    if (last - r->lane > r->begin)
+    if (last - lane > r->begin)
         for (idx from = last - (end - r->begin - 1) / span * span; from < last; from += span) {
             load_batch(r, from, &s->last, &s->pivot);
-            s->sum = less_far_terms(r, &s->last, s->sum, EARLY_PAUSES);
+            s->sum = less_far_terms(r, &s->last, s->sum, w, EARLY_PAUSES);
             UNROLL
             for (int u = 0; u < HELD_ENTRIES; u++)
                 if (s->last.slot[u] >= r->first_near) {
@@ -136,16 +134,6 @@ ALWAYS_INLINE void start_row(const row_reader *r, idx end, row_state *s)
                 }
         }
     load_batch(r, last, &s->last, &s->pivot);
-}
-
-ALWAYS_INLINE scalar less_near_terms(scalar sum, const scalar *value, const int *cell,
-                                     LOCAL const scalar *near)
-{
-    scalar x[HELD_ENTRIES];
-    UNROLL
-    for (int u = 0; u < HELD_ENTRIES; u++)
-        x[u] = near[cell[u]];
-    return less_terms(sum, value, x);
 }
 
 ALWAYS_INLINE scalar less_skipped_terms(const row_reader *r, const row_state *s, LOCAL const scalar *near)
@@ -180,13 +168,13 @@ typedef struct ending {
     int level, first_level, last_level;
 } ending;
 
-/* The result goes to other blocks, and to this one. `is_usual` is a constant, which promises a reciprocal. */
-ALWAYS_INLINE void end_row(team t, const row_reader *r, const ending *e, bool is_due, bool is_usual,
-                           scalar sum, LOCAL scalar *own_cell, GLOBAL scalar *published)
+/* The result goes to other blocks, and to this one. */
+ALWAYS_INLINE void end_row(team t, const row_reader *r, const ending *e, bool is_due, scalar sum,
+                           LOCAL scalar *own_cell, GLOBAL scalar *published)
 {
     sum = row_sum(t, sum, r->lanes);
     scalar result = e->divides ? mul(sum, e->factor) : sum;
-    if (!is_usual && !e->has_reciprocal)
+    if (__builtin_expect(!e->has_reciprocal, 0))
         result = divide(sum, e->factor);
     if (is_due && e->keeps) {
         store_fresh(published, make_scalar(unreserved(real_part(result)), unreserved(imag_part(result))));
@@ -194,17 +182,15 @@ ALWAYS_INLINE void end_row(team t, const row_reader *r, const ending *e, bool is
     }
 }
 
-/* Takes the block through its levels. Rows of the first have no near terms. Where warps are emulated, all
- * must reach each sum, due or not. */
-ALWAYS_INLINE void take_turns(team t, const row_reader *r, row_state *s, const ending *e, LOCAL scalar *near)
+/* Takes the block through its levels. Rows of the first have no near terms. */
+ALWAYS_INLINE void take_turns(team t, const row_reader *r, row_state *s, const ending *e, LOCAL scalar *near,
+                              watch *w)
 {
     LOCAL scalar *own_cell = near + near_cell(r, r->slot);
     GLOBAL scalar *published = far_cell(r, r->slot);
-    const bool is_usual = !EMULATED_WARPS && warp_all(t, e->has_reciprocal && s->skipped_end == 0);
-    const int usual_turn = is_usual ? e->level : -1, unusual_turn = is_usual ? -1 : e->level;
-    s->sum = less_far_terms(r, &s->last, s->sum, 0);
-    if (!EMULATED_WARPS && usual_turn == e->first_level)
-        end_row(t, r, e, true, true, s->sum, own_cell, published);
+    s->sum = less_far_terms(r, &s->last, s->sum, w, 0);
+    if (e->level == e->first_level || EMULATED_WARPS)
+        end_row(t, r, e, e->level == e->first_level, s->sum, own_cell, published);
 
     scalar value[HELD_ENTRIES];
     int cell[HELD_ENTRIES];
@@ -214,46 +200,28 @@ ALWAYS_INLINE void take_turns(team t, const row_reader *r, row_state *s, const e
         value[u] = cell[u] ? s->last.value[u] : ZERO;
     }
     NO_UNROLL
-    for (int turn = e->first_level;;) {
-        if (EMULATED_WARPS || turn == unusual_turn) {
-            const bool is_due = turn == e->level;
-            const scalar sum =
-                is_due ? less_near_terms(less_skipped_terms(r, s, near), value, cell, near) : ZERO;
-            end_row(t, r, e, is_due, false, sum, own_cell, published);
-        }
-        if (++turn > e->last_level)
-            break;
+    for (int turn = e->first_level + 1; turn <= e->last_level; turn++) {
         block_sync();
-        if (!EMULATED_WARPS && turn == usual_turn)
-            end_row(t, r, e, true, true, less_near_terms(s->sum, value, cell, near), own_cell, published);
+        const bool is_due = turn == e->level;
+        if (is_due || EMULATED_WARPS) {
+            scalar x[HELD_ENTRIES], sum = s->sum;
+            UNROLL
+            for (int u = 0; u < HELD_ENTRIES; u++)
+                x[u] = near[is_due ? cell[u] : 0];
+            if (__builtin_expect(is_due && s->skipped_end != 0, 0))
+                sum = less_skipped_terms(r, s, near);
+            end_row(t, r, e, is_due, less_terms(sum, value, x), own_cell, published);
+        }
+        if (EMULATED_WARPS)
+            block_sync();
     }
 }
 
-/* Finds the thread's place in the chunk of tasks from `first` up to `end`, and returns whether a row is
- * there. A task's threads count through the lanes of a row, then the columns, then the rows. */
-ALWAYS_INLINE bool find_row(GLOBAL const int *task_slots, GLOBAL const uint32_t *task_keys, int first,
-                            int end, int column_shift, row_reader *r, ending *e)
-{
-    const int wanted = first + (warp_id() >> column_shift), task = min_of(wanted, end - 1);
-    const int shift = shift_in(task_keys[task]), place = thread_id() & ((WARP << column_shift) - 1);
-    e->level = level_in(task_keys[task]);
-    e->first_level = level_in(task_keys[first]);
-    e->last_level = level_in(task_keys[end - 1]);
-    r->column_shift = column_shift;
-    r->lanes = 1 << shift;
-    r->lane = place & (r->lanes - 1);
-    r->offset = (place >> shift) & ((1 << column_shift) - 1);
-    r->slot = task_slots[task] + (place >> (shift + column_shift));
-    r->first_near = task_slots[first];
-    return wanted == task && r->slot < task_slots[task + 1];
-}
-
 /* Far ahead of its turn, a block polls one result with one thread, and leaves the memory system to others. */
-ALWAYS_INLINE void await_task(const row_reader *r, GLOBAL const int *task_slots, int task)
+ALWAYS_INLINE void await_task(const row_reader *r, GLOBAL const int *task_slots, int task, watch *w)
 {
-    watch w = r->unstarted;
     GLOBAL const scalar *sign = far_cell(r, task_slots[max_of(task, 0)]);
-    while (task >= 0 && is_awaited(load_fresh(sign)) && keep_waiting(&w))
+    while (task >= 0 && is_awaited(load_fresh(sign)) && keep_waiting(w))
         back_off();
 }
 
@@ -267,40 +235,51 @@ void substitute(team t, sweep_shape shape, FACTOR(alpha), GLOBAL const int *leve
                 GLOBAL const scalar *values, GLOBAL const scalar *b, GLOBAL scalar *x, GLOBAL scalar *solved,
                 GLOBAL uint32_t *tickets, GLOBAL uint32_t *fault)
 {
-    const int groups = ((shape.columns - 1) >> shape.column_shift) + 1;
+    const int column_shift = shape.column_shift, groups = ((shape.columns - 1) >> column_shift) + 1;
     const int first_task = level_tasks[shape.first_level], end_task = level_tasks[shape.end_level];
-    const int tasks_per_chunk = warp_count() >> shape.column_shift;
-    const uint32_t chunks = (uint32_t)divide_up(end_task - first_task, tasks_per_chunk) * groups;
-    const watch unstarted = start_watch(tickets, fault, shape.patience);
+    const int tasks_per_chunk = warp_count() >> column_shift;
+    const int64_t chunks = (int64_t)divide_up(end_task - first_task, tasks_per_chunk) * groups;
     LOCAL scalar *near = (LOCAL scalar *)dynamic_shared(t);
+    watch w = start_watch(tickets, fault, shape.patience);
     if (thread_id() == 0)
         near[0] = ZERO;
 
-    for (uint32_t chunk = (uint32_t)claim_chunk(t, tickets, chunks); chunk < chunks;) {
-        const int first_column = chunk % groups << shape.column_shift;
-        const int own_first = first_task + chunk / groups * tasks_per_chunk;
-        row_reader r;
+    for (int64_t chunk = claim_chunk(t, tickets, chunks); chunk < chunks;
+         chunk = claim_chunk(t, tickets, chunks)) {
+        const int group = (uint32_t)chunk % (uint32_t)groups;
+        const int own_first = first_task + (uint32_t)chunk / (uint32_t)groups * tasks_per_chunk;
+        const int own_last = min_of(own_first + tasks_per_chunk, end_task) - 1;
+        const int wanted = own_first + (warp_id() >> column_shift), task = min_of(wanted, own_last);
+        const int shift = shift_in(task_keys[task]);
         ending e;
-        const bool has_row =
-            find_row(task_slots, task_keys, own_first, min_of(own_first + tasks_per_chunk, end_task),
-                     shape.column_shift, &r, &e);
+        e.level = level_in(task_keys[task]);
+        e.first_level = level_in(task_keys[own_first]);
+        e.last_level = level_in(task_keys[own_last]);
+
+        /* A task's threads count through the lanes of a row, then the columns, then the rows. */
+        const int place = thread_id() & ((WARP << column_shift) - 1), lane = place & ((1 << shift) - 1);
+        const int offset = (place >> shift) & ((1 << column_shift) - 1);
+        const int column = (group << column_shift) + offset;
+        row_reader r = {awaits, sources, values};
+        r.solved = solved + (((int64_t)group * shape.rows) << column_shift) + offset;
+        r.column_shift = column_shift;
+        r.offset = offset;
+        r.first_near = task_slots[own_first];
+        r.slot = task_slots[task] + (place >> (shift + column_shift));
+        r.lanes = 1 << shift;
         const scalar alpha = FACTOR_VALUE(alpha);
-        const int column = first_column + r.offset;
-        const bool live = has_row && column < shape.columns, works = live && !is_zero(alpha);
-        e.keeps = live && r.lane == 0;
+        const bool live = wanted == task && r.slot < task_slots[task + 1] && column < shape.columns;
+        const bool works = live && !is_zero(alpha);
+        e.keeps = live && lane == 0;
         e.divides = works && !shape.unit;
         const int row = e.keeps ? slot_rows[r.slot] : 0;
-        r.awaits = awaits;
-        r.sources = sources;
-        r.values = values;
-        r.solved = solved + (int64_t)first_column * shape.rows + r.offset;
         r.begin = works ? offsets[r.slot] : 1;
-        r.unstarted = unstarted;
 
         row_state s;
+        s.sum = s.pivot = ZERO;
         const scalar given =
             e.keeps && works ? b[row * shape.b_row_stride + column * shape.b_col_stride] : ZERO;
-        start_row(&r, works ? offsets[r.slot + 1] : 0, &s);
+        start_row(&r, works ? offsets[r.slot + 1] : 0, lane, &s, &w);
         if (e.keeps)
             s.sum = add(s.sum, conj_if(shape.conjugate, scaled(alpha, conj_if(shape.conjugate_b, given))));
         s.pivot = row_sum(t, s.pivot, r.lanes);
@@ -310,14 +289,13 @@ void substitute(team t, sweep_shape shape, FACTOR(alpha), GLOBAL const int *leve
         if (shape.lead) {
             if (thread_id() == 0 && e.first_level >= shape.lead)
                 await_task(&r, task_slots,
-                           min_of(level_tasks[e.first_level - shape.lead], own_first - 2 * tasks_per_chunk));
+                           min_of(level_tasks[e.first_level - shape.lead], own_first - 2 * tasks_per_chunk),
+                           &w);
             block_sync();
         }
-        const uint32_t asked = ask_for_chunk(tickets);
-        take_turns(t, &r, &s, &e, near);
+        take_turns(t, &r, &s, &e, near, &w);
         if (e.keeps)
             x[row * shape.x_row_stride + column * shape.x_col_stride] =
                 conj_if(shape.conjugate, near[near_cell(&r, r.slot)]);
-        chunk = accept_chunk(t, tickets, chunks, asked);
     }
 }

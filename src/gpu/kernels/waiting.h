@@ -16,24 +16,12 @@
 
 #include "dialect.h"
 
-/* The two halves of claim_chunk, between which a block may finish its present chunk. */
-ALWAYS_INLINE uint32_t ask_for_chunk(GLOBAL uint32_t *tickets)
-{
-    return thread_id() == 0 ? fetch_add(tickets, 1) : 0u;
-}
-
-ALWAYS_INLINE uint32_t accept_chunk(team t, GLOBAL uint32_t *tickets, int64_t chunks, uint32_t asked)
-{
-    if (thread_id() == 0 && asked == (uint32_t)(chunks + block_count() - 1))
-        store_fresh(tickets, 0);
-    return block_broadcast(t, asked);
-}
-
 /* The block's next chunk, or a number past the last. Every block calls it, with all its threads, until it
  * gets such a number. `tickets` is the host's gpu_counters, which ends as zero again. */
 ALWAYS_INLINE int64_t claim_chunk(team t, GLOBAL uint32_t *tickets, int64_t chunks)
 {
-    return accept_chunk(t, tickets, chunks, ask_for_chunk(tickets));
+    const uint32_t total = (uint32_t)(chunks + block_count());
+    return block_broadcast(t, thread_id() == 0 ? next_ticket(tickets, total) : 0u);
 }
 
 typedef struct watch {
