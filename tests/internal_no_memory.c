@@ -68,6 +68,17 @@ static plait_status show(const operands *o, plait_status status, plait_sparse *c
     return status;
 }
 
+/* Destroys c on failure. */
+static plait_status recompute(plait_queue *q, plait_terms terms, plait_sparse *c)
+{
+    plait_status status = plait_terms_analyse(q, terms, c);
+    if (status == PLAIT_OK)
+        status = plait_terms_values(q, terms, c);
+    if (status != PLAIT_OK)
+        plait_sparse_destroy(c);
+    return status;
+}
+
 enum { OPERATIONS = 18 };
 
 static plait_status operate(const operands *o, int operation)
@@ -98,7 +109,8 @@ static plait_status operate(const operands *o, int operation)
     case 6:
         return show(o, plait_ic0(q, &c, a, NULL), &c);
     case 7:
-        return show(o, plait_spgemm(q, &c, one, a, plait_trans(a), one, a, PLAIT_AS_CSR), &c);
+        TRY(plait_spgemm(q, &c, one, a, plait_trans(a), zero, a, PLAIT_AS_CSR));
+        return show(o, recompute(q, plait_product_terms(one, a, plait_trans(a), one, a), c), &c);
     case 8:
         return show(o, plait_spadd(q, &c, one, a, one, plait_trans(a), PLAIT_AS_CSC), &c);
     case 9:
