@@ -17,7 +17,8 @@ static bool is_refused(void)
     if (budget < 0 || budget-- > 0)
         return false;
     set_message("the test refused an allocation");
-    return refused = true;
+    refused = true;
+    return true;
 }
 
 /* The build links the library's calls of host_alloc here. */
