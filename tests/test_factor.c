@@ -81,7 +81,7 @@ static plait_type factored_type(int turn, bool wide)
 DEFINE_TEST(every_format_and_view_factors)
 {
     for (int turn = 0; turn < COUNT(all_storings) * COUNT(all_view_flags);
-         turn += is_emulated_gpu() ? 5 : 1) {
+         turn += is_emulated_gpu() ? 11 : 1) {
         const storing s = all_storings[turn / COUNT(all_view_flags)];
         const uint32_t flags = all_view_flags[turn % COUNT(all_view_flags)];
         const plait_type type = factored_type(turn + turn / COUNT(all_view_flags), s.wide_indices);

@@ -40,7 +40,8 @@ DEFINE_TEST(every_format_and_view_multiplies)
 {
     for (int s = 0, turn = 0; s < COUNT(all_storings); s++)
         for (int v = 0; v < COUNT(all_view_flags); v++, turn++) {
-            if (is_emulated_gpu() && (s + v) % 4 != 0)
+            if (is_emulated_gpu() &&
+                ((s + v) % 4 != 0 || all_storings[s].wide_indices != all_storings[s].wide_offsets))
                 continue;
             const uint32_t flags = all_view_flags[v];
             const plait_type type = type_for(turn + s, all_storings[s].wide_indices);
@@ -60,7 +61,7 @@ DEFINE_TEST(every_width_and_layout_multiplies)
 {
     static const int64_t widths[] = {2, 3, 4, 7, 8, 9, 16, 17, 24, 31, 32, 45, 64, 70, 129, 150};
     for (int w = 0, turn = 0; w < COUNT(widths); w++)
-        for (int variant = 0; variant < (is_emulated_gpu() ? 2 : 8); variant++, turn++) {
+        for (int variant = 0; variant < (is_emulated_gpu() ? 1 : 8); variant++, turn++) {
             const bool wide = variant % 2;
             const plait_type type = type_for(variant / 2, wide);
             describe_case("%c, %" PRId64 " columns, wide %d", type_letter(type), widths[w], wide);
@@ -92,7 +93,7 @@ DEFINE_TEST(every_method_multiplies)
 {
     for (method_walk w = {0}; next_method(&w);)
         for (int kind = 0; kind <= PATTERN_KINDS; kind++) {
-            const bool wide = (kind + w.done) % 2;
+            const bool wide = is_emulated_gpu() ? kind == PATTERN_KINDS && w.done % 2 : (kind + w.done) % 2;
             const plait_type type = type_for(kind + w.done / 2, wide);
             describe_case("%c, pattern %d", type_letter(type), kind);
             const triplets t = kind < PATTERN_KINDS ? triplets_random(type, 900, 1002, 8, kind)

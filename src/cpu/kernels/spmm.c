@@ -145,7 +145,8 @@ ALWAYS_INLINE void multiply_twins(const strip *s, int64_t i, int twins, int vect
     for (int64_t k = begin; k < end; k++) {
         if (prefetch || twins > 1)
             prefetch_entries(s, begin + (k - begin) * twins);
-        if (prefetch)
+        /* Of neighbouring columns, as in a stencil, earlier rows have had all but the last. */
+        if (prefetch && (twins > 1 || s->columns[k + ahead + 1] != s->columns[k + ahead] + 1))
             prefetch_row(s, s->columns[k + ahead], vectors);
         add_terms(s, k, end - begin, twins, vectors, sums);
     }
