@@ -6,7 +6,7 @@
 
 enum {
     SORTING_BYTES = 32, /* Of workspace for each term of a panel. */
-    MOST_ROUNDS = 4
+    MOST_ROUNDS = 16
 };
 
 /* With no terms, the map was not made. */
@@ -100,16 +100,18 @@ static plait_status map_panels(plait_queue *q, const map_job *job, int64_t total
     return PLAIT_OK;
 }
 
-/* A tile is a little short of its rounds, so that the entry in which it ends usually fits them too. */
+/* A tile is a little short of its rounds, so that the entry in which it ends usually fits them too. Tiles
+ * fill the device a whole number of times. */
 static plait_status make_tiles(plait_queue *q, map_job *job, int64_t total)
 {
     const terms *t = job->terms;
     map_plan *map = job->map;
     const int64_t warp = gpu_facts_of(q)->warp, round = MAP_ITEMS * warp,
                   words = divide_up(total + 2 * round, 32);
-    const int64_t warps = resident_blocks(q, MAP_THREADS) * MAP_THREADS / warp;
+    const int64_t warps = gpu_facts_of(q)->units * MAP_BLOCKS * MAP_THREADS / warp;
+    const int64_t waves = divide_up(total, warps * (MOST_ROUNDS * round - warp));
     bool fits;
-    map->rounds = min_of(1 + total / (round * warps), MOST_ROUNDS);
+    map->rounds = divide_up(divide_up(total, warps * waves) + warp, round);
     map->stretch = map->rounds * round - warp;
     map->tile_count = divide_up(total, map->stretch);
     TRY(plan_alloc(q, &map->plan, &job->listed, total, sizeof *job->listed));
@@ -145,7 +147,7 @@ static plait_status make_map(plait_queue *q, plan *p, const void *context)
                    grid_for(q, divide_up(t->a.entries, SPGEMM_THREADS)), BY_VALUE(shape), t->a.entries,
                    t->a.columns, t->b.offsets, job.starts));
     TRY(gpu_scan(q, job.starts, false, t->a.entries, (index_array){job.starts, false, 0}, &products));
-    if (products + t->d.entries > most)
+    if (products + t->d.entries > most || products == 0)
         return PLAIT_OK;
     TRY(make_tiles(q, &job, products + t->d.entries));
     plan_free(q, p, job.listed);

@@ -103,7 +103,7 @@ ALWAYS_INLINE void store_sums(LOCAL const scalar *room, scalar alpha, int begin,
 
 /* A warp starts at its stretch and stops after its last entry, and stores only those that are its own. So its
  * first loads need not wait to learn which those are. It ADDS if there is a d. */
-KERNEL_FITTING(MAP_THREADS, IS_COMPLEX ? 4 : 6)
+KERNEL_FITTING(MAP_THREADS, IS_COMPLEX ? 4 : MAP_BLOCKS)
 void follow_map(team t, int tile_count, int rounds, GLOBAL const map_tile *tiles,
                 GLOBAL const uint64_t *terms, GLOBAL const uint8_t *ends, GLOBAL const scalar *a_values,
                 GLOBAL const scalar *b_values, GLOBAL const scalar *d_values, FACTOR(alpha), FACTOR(beta),

@@ -61,6 +61,8 @@ enum { PLACE_BITS = 10, LEFT_BITS = 27, RIGHT_BITS = 27, MAP_ADDEND = (1 << LEFT
 /* A warp takes a round of terms at a time, of which each lane sums MAP_ITEMS. Their flags are a byte. */
 enum { MAP_THREADS = 128, MAP_ITEMS = 8 };
 
+enum { MAP_BLOCKS = 6 }; /* On a multiprocessor: more would leave too few registers for a round's loads. */
+
 /* Gaps keep the stretches of a warp's lanes in different banks of shared memory. */
 #define SPACED(k) ((uint32_t)(k) + (uint32_t)(k) / MAP_ITEMS)
 
