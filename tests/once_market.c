@@ -88,7 +88,8 @@ DEFINE_TEST(untidy_files_read_like_clean_ones)
         BANNER "2 2 3\n1 1 1.5\n1 2 -2\n2 2 300\n",
         "\xef\xbb\xbf" BANNER "2 2 3\n1 1 1.5\n1 2 -2\n2 2 300",
         "%%MatrixMarket matrix coordinate real general\r2 2 3\r1 1 1.5\r1 2 -2\r2 2 300\r",
-        "\r\n %matrixmarket\tMATRIX Coordinate double General by Zo\xeb\r\n% caf\xe9\r\n\r\n 2\t2  3\r\n2 2 3D2 % "
+        "\r\n %matrixmarket\tMATRIX Coordinate double General by Zo\xeb\r\n% caf\xe9\r\n\r\n 2\t2  3\r\n2 2 "
+        "3D2 % "
         "note\r\n\r\n"
         "+1 02 -2.\r\n1 1 +.15e+01\t\r\n\r\n",
         BANNER "2 2 4\n1 1 1\n2 2 3e2\n1 2 -2\n1 1 0.5\n",

@@ -1,5 +1,5 @@
 /* cuSPARSE's older calls, compiled for each precision.
- * Lint with: -DPRECISION=4 -Wno-unused-parameter */
+ * Lint with: -DPRECISION=4 */
 #include "variant.h"
 
 #define ENTRY(name) sp_status TYPED(plait_sp_, name)

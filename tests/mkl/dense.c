@@ -89,8 +89,12 @@ static void add_member(batch *t, int g, bool solves, sparse_layout_t order)
         e = expect_dense_product(alpha, dense_viewed(a, flags_of(t->op_a[g], 0)),
                                  dense_viewed(b, flags_of(t->op_b[g], 0)), beta, c);
     }
-    t->lda[g] = leading(a, order), t->ldb[g] = leading(b, order), t->ldc[g] = leading(c, order);
-    t->a[t->count] = a.view.data, t->b[t->count] = b.view.data, t->c[t->count] = c.view.data;
+    t->lda[g] = leading(a, order);
+    t->ldb[g] = leading(b, order);
+    t->ldc[g] = leading(c, order);
+    t->a[t->count] = a.view.data;
+    t->b[t->count] = b.view.data;
+    t->c[t->count] = c.view.data;
     t->outputs[t->count] = c;
     t->expected[t->count++] = e;
 }
@@ -100,23 +104,28 @@ static void check_batch(bool solves, sparse_layout_t order)
     batch *t = host_array(1, sizeof *t);
     describe_case("solves %d, layout %d", solves, order);
     for (int g = 0; g < MAX_GROUPS; g++) {
-        t->op_a[g] = CblasNoTrans + random_below(3), t->op_b[g] = CblasNoTrans + random_below(3);
-        t->side[g] = CblasLeft + random_below(2), t->uplo[g] = CblasUpper + random_below(2),
+        t->op_a[g] = CblasNoTrans + random_below(3);
+        t->op_b[g] = CblasNoTrans + random_below(3);
+        t->side[g] = CblasLeft + random_below(2);
+        t->uplo[g] = CblasUpper + random_below(2);
         t->diag[g] = CblasNonUnit + random_below(2);
-        t->m[g] = 1 + random_below(8), t->n[g] = 1 + random_below(8), t->k[g] = 1 + random_below(8);
-        t->alpha[g] = element(random_number(VALUE_TYPE)), t->beta[g] = element(random_number(VALUE_TYPE));
+        t->m[g] = 1 + random_below(8);
+        t->n[g] = 1 + random_below(8);
+        t->k[g] = 1 + random_below(8);
+        t->alpha[g] = element(random_number(VALUE_TYPE));
+        t->beta[g] = element(random_number(VALUE_TYPE));
         t->sizes[g] = 1 + random_below(MAX_SIZE);
         for (Int i = 0; i < t->sizes[g]; i++)
             add_member(t, g, solves, order);
     }
+    __auto_type trsm = LOOK_UP(PASTE(cblas_, LETTER, trsm_batch, TWIN));
+    __auto_type gemm = LOOK_UP(PASTE(cblas_, LETTER, gemm_batch, TWIN));
     if (solves)
-        LOOK_UP(PASTE(cblas_, LETTER, trsm_batch, TWIN))
-        ((CBLAS_LAYOUT)order, t->side, t->uplo, t->op_a, t->diag, t->m, t->n, t->alpha, (void *)t->a, t->lda,
-         (void *)t->c, t->ldc, MAX_GROUPS, t->sizes);
+        trsm((CBLAS_LAYOUT)order, t->side, t->uplo, t->op_a, t->diag, t->m, t->n, t->alpha, (void *)t->a,
+             t->lda, (void *)t->c, t->ldc, MAX_GROUPS, t->sizes);
     else
-        LOOK_UP(PASTE(cblas_, LETTER, gemm_batch, TWIN))
-        ((CBLAS_LAYOUT)order, t->op_a, t->op_b, t->m, t->n, t->k, t->alpha, (void *)t->a, t->lda,
-         (void *)t->b, t->ldb, t->beta, (void *)t->c, t->ldc, MAX_GROUPS, t->sizes);
+        gemm((CBLAS_LAYOUT)order, t->op_a, t->op_b, t->m, t->n, t->k, t->alpha, (void *)t->a, t->lda,
+             (void *)t->b, t->ldb, t->beta, (void *)t->c, t->ldc, MAX_GROUPS, t->sizes);
     for (int i = 0; i < t->count; i++)
         assert_dense(t->outputs[i], t->expected[i]);
 }
