@@ -253,7 +253,7 @@ static plait_status multiply_windows(plait_queue *q, schedule *s, const band *b)
 {
     const int64_t row_bytes = packed_stride(s->panel, s->b.type) * size_of(s->b.type);
     /* Neighbouring windows both pack the band's width. */
-    const int64_t height = max_of(WINDOW_BYTES / row_bytes, WINDOW_BANDS * (b->below + b->above));
+    const int64_t height = max_of(WINDOW_BYTES / max_of(row_bytes, 1), WINDOW_BANDS * (b->below + b->above));
     s->band = b;
     s->panels = divide_up(s->b.cols, s->panel);
     int64_t pieces = divide_up(s->b.rows, height);
@@ -291,7 +291,7 @@ static plait_status multiply_packed(plait_queue *q, schedule *s, const spmm_prob
 {
     const band *b;
     TRY(obtain_plan(q, p->source.matrix, &band_kind, p->source.flags, &p->a, &b));
-    const int64_t size = size_of(p->b.type), most = elements_in(PANEL_BYTES, p->b.type);
+    const int64_t size = size_of(p->b.type), most = max_of(elements_in(PANEL_BYTES, p->b.type), 1);
     s->b = p->b;
     s->panel = p->b.cols <= most + most / 2 ? p->b.cols : most;
     const bool narrow = (b->below + b->above) * 2 * s->threads <= p->a.cols;

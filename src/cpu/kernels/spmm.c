@@ -46,9 +46,17 @@ ALWAYS_INLINE vec total_of(const strip *s, sum x)
  * the next cache line cost as much as real ones, so it is worth having the narrowest access. */
 enum { PART = 0, HALF = -1, QUARTER = -2 };
 
+/* For the same reason, this is added to the number of vectors if the last is a quarter at most. */
+enum { SHORT_TAIL = 64 };
+
 ALWAYS_INLINE int count_of(int vectors)
 {
-    return vectors > 0 ? vectors : 1;
+    return vectors > 0 ? vectors % SHORT_TAIL : 1;
+}
+
+ALWAYS_INLINE bool is_short_tail(int v, int vectors)
+{
+    return v == vectors - SHORT_TAIL - 1;
 }
 
 ALWAYS_INLINE int64_t place_of(const strip *s, int v, int vectors)
@@ -58,6 +66,8 @@ ALWAYS_INLINE int64_t place_of(const strip *s, int v, int vectors)
 
 ALWAYS_INLINE vec load_at(const strip *s, const scalar *row, int v, int vectors)
 {
+    if (is_short_tail(v, vectors))
+        return vec_load_within(row + v * LANES, s->width - v * LANES, VEC_BYTES / 4);
     if (vectors > 0)
         return vec_load(row + place_of(s, v, vectors));
     return vec_load_within(row, s->width, VEC_BYTES >> -vectors);
@@ -77,14 +87,17 @@ ALWAYS_INLINE void store_row(const strip *s, scalar *c, const sum *sums, int vec
     }
     if (vectors <= 0) {
         vec_store_within(c, x[0], s->width, VEC_BYTES >> -vectors);
-    } else if (s->stream) {
+    } else if (s->stream && vectors < SHORT_TAIL) {
         UNROLLED
         for (int v = 0; v < count; v++)
             vec_stream(c + v * LANES, x[v]);
     } else {
         UNROLLED
         for (int v = 0; v < count; v++)
-            vec_store(c + place_of(s, v, vectors), x[v]);
+            if (is_short_tail(v, vectors))
+                vec_store_within(c + v * LANES, x[v], s->width - v * LANES, VEC_BYTES / 4);
+            else
+                vec_store(c + place_of(s, v, vectors), x[v]);
     }
 }
 
@@ -194,7 +207,7 @@ ALWAYS_INLINE void multiply_narrow(const strip *s, int64_t i, int vectors, bool 
 
 ALWAYS_INLINE void multiply_row(const strip *s, int64_t i, int vectors, bool prefetch)
 {
-    if (count_of(vectors) * REALS_PER_SCALAR <= VEC_REGISTERS / 10)
+    if (count_of(vectors) * REALS_PER_SCALAR <= VEC_REGISTERS / 8)
         multiply_narrow(s, i, vectors, prefetch);
     else
         multiply_twins(s, i, 1, vectors, prefetch);
@@ -212,13 +225,13 @@ static inline bool has_twins(const idx *offsets, const idx *columns, int64_t i, 
 ALWAYS_INLINE void multiply_rows(const strip *given, int64_t rows, int vectors)
 {
     const strip s = *given;
-    if (vectors <= MOST_VECTORS && !s.prefetch && !s.seeks_twins) {
+    if (count_of(vectors) <= MOST_VECTORS && !s.prefetch && !s.seeks_twins) {
         for (int64_t i = 0; i < rows; i++)
             multiply_row(&s, i, vectors, false);
         return;
     }
     for (int64_t i = 0; i < rows; i++) {
-        if (vectors <= MOST_VECTORS && s.seeks_twins && has_twins(s.offsets, s.columns, i, rows)) {
+        if (count_of(vectors) <= MOST_VECTORS && s.seeks_twins && has_twins(s.offsets, s.columns, i, rows)) {
             multiply_twins(&s, i, MOST_TWINS, vectors, s.prefetch);
             i += MOST_TWINS - 1;
         } else {
@@ -246,6 +259,10 @@ __attribute__((noinline)) static int64_t multiply_strip(strip *s, int64_t rows, 
         multiply_rows(s, rows, PART);
     else if (vectors == 1)
         multiply_rows(s, rows, 1);
+    else if (VEC_BYTES == 64 && vectors == 2 && s->width <= LANES + LANES / 4)
+        multiply_rows(s, rows, SHORT_TAIL + 2);
+    else if (VEC_BYTES == 64 && vectors == 3 && s->width <= 2 * LANES + LANES / 4)
+        multiply_rows(s, rows, SHORT_TAIL + 3);
     else if (doubles)
         multiply_rows(s, rows, 2 * MOST_VECTORS);
     else if (vectors == MOST_VECTORS)
