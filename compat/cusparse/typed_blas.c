@@ -86,7 +86,7 @@ blas_status TO_REAL(asum)(context *handle, int n, const T *x, int incx, R *resul
 
 blas_status TO_INDEX(amax)(context *handle, int n, const T *x, int incx, int *result)
 {
-    int index;
+    int index = -1;
     const blas_status status = RUN(plait_iamax(Q, forwards(x, n, incx), PLAIT_HOST(&index)));
     return status == PLAIT_BLAS_STATUS_SUCCESS ? as_blas(give_int(handle, result, index + 1)) : status;
 }

@@ -51,10 +51,8 @@ plait_status end_unusual_call(const call *c, plait_status status)
     return status;
 }
 
-plait_status begin_service(plait_queue *q, const char *name)
+plait_status enter_service(plait_queue *q, const char *name)
 {
-    if (!q)
-        return fail(PLAIT_BAD_ARGUMENT, "%s: the queue is null", name);
     TRY(enter_device(q, name));
     q->depth++;
     return PLAIT_OK;

@@ -53,7 +53,12 @@ static inline plait_status end_call(const call *c, plait_status status)
 
 /* The bracket around memory, event and waiting calls, which are not operations: nobody watches them, and
  * plait_last_call passes over them. */
-plait_status begin_service(plait_queue *q, const char *name);
+plait_status enter_service(plait_queue *q, const char *name);
 plait_status end_service(plait_queue *q, const char *name, plait_status status);
+
+static inline plait_status begin_service(plait_queue *q, const char *name)
+{
+    return q ? enter_service(q, name) : fail(PLAIT_BAD_ARGUMENT, "%s: the queue is null", name);
+}
 
 #endif

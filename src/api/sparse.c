@@ -105,6 +105,8 @@ plait_status plait_sparse_replace(plait_queue *q, plait_sparse *a, plait_storage
 static plait_status set_values(plait_queue *q, plait_sparse *a, const void *values)
 {
     operand whole;
+    if (!a)
+        return fail(PLAIT_BAD_ARGUMENT, "a is null");
     TRY(check_pattern(q, "a", plait_whole(a), &whole));
     if (a->stored.entries > 0)
         TRY(check_array(q, "values", values, whole.type));

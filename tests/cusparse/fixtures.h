@@ -7,7 +7,11 @@
 
 /* Statuses of all three families are 0 for success. */
 #define assert_is(call, status) assert_is_at(__FILE__, __LINE__, (int)(call), (int)(status))
-#define assert_fine(call) assert_is(call, 0)
+#define assert_fine(call)                                     \
+    do {                                                      \
+        if (call)                                             \
+            fail_test("a call failed (%s)", plait_message()); \
+    } while (0)
 void assert_is_at(const char *file, int line, int actual, int expected);
 
 #define PLAIN PLAIT_SP_OPERATION_NON_TRANSPOSE
