@@ -125,8 +125,9 @@ static plait_status refuse_mirrored_pairs(plait_queue *host, plait_storage list,
     plait_sparse *a;
     TRY(to_rows(host, list, &a));
     plait_status status = PLAIT_OK;
-    csr m = {0};
-    stored_csr(a, &m);
+    const plait_storage rows = plait_sparse_storage(a);
+    const csr m = {
+        .offsets = rows.offsets, .columns = rows.col_indices, .wide = rows.index_type == PLAIT_INT64};
     for (int64_t k = 0; k < list.entries && status == PLAIT_OK; k++) {
         const int64_t row = index_at(list.row_indices, m.wide, k),
                       col = index_at(list.col_indices, m.wide, k);
