@@ -100,14 +100,17 @@ DEFINE_TEST(every_pattern_at_a_threaded_size)
 DEFINE_TEST(blocks_of_any_side)
 {
     static const int64_t sides[] = {2, 3, 4, 5, 6, 7, 9, 17, 35};
-    for (int n = 0; n < 4 * COUNT(sides); n++) {
+    for (int n = 0; n < 8 * COUNT(sides); n++) {
         const int mark = fixture_mark();
-        const int64_t side = sides[n / 4], lines = n % 4 == 1 ? 8000 / side / side : 5;
-        const storing s = {PLAIT_FORMAT_BSR, n % 2, .block = side,
-                           .flags = n / 2 % 2 ? PLAIT_BLOCKS_BY_COLUMN : 0};
-        const triplets t = triplets_random(type_for(s, n + n / 4), lines * side, 3 * side, 1, SCATTERED);
+        const int64_t side = sides[n / 8], lines = n % 8 == 1 ? 16000 / side / side : 5;
+        const bool wide = n % 3 == 0;
+        const storing s = {
+            PLAIT_FORMAT_BSR, n % 2, wide, wide, side, .flags = n / 4 % 2 ? PLAIT_BLOCKS_BY_COLUMN : 0};
+        const triplets t = triplets_random(type_for(s, n), lines * side, 5 * side, 1, SCATTERED);
         describe_case("%c, side %" PRId64 ", case %d", type_letter(t.type), side, n);
-        check_level(t, s, n % 8 == 5 ? PLAIT_TRANSPOSED : 0, NO_ANALYSIS);
+        check_level(t, s, 0, NO_ANALYSIS);
+        if (n % 8 == 1 || n % 8 == 6)
+            check_level(t, s, PLAIT_TRANSPOSED, NO_ANALYSIS);
         free_fixtures(mark);
     }
 }

@@ -7,7 +7,7 @@
 
 KERNEL_VARIANTS(spmv_rows_kernels, BY_TYPE, BY_INDEX, BY_ISA);
 KERNEL_VARIANTS(spmv_alike_kernels, BY_TYPE, BY_INDEX, BY_ISA);
-KERNEL_VARIANTS(spmv_blocks_kernels, BY_TYPE, ANY_INDEX, BY_ISA);
+KERNEL_VARIANTS(spmv_blocks_kernels, BY_TYPE, BY_INDEX, BY_ISA);
 KERNEL_VARIANTS(spmv_view_kernels, BY_TYPE, BY_INDEX, BY_ISA);
 
 /* Entries, and rows by their cost, that repay a thread. Blocks are cheaper, and scattering starts threads
@@ -203,7 +203,7 @@ static void blocks_part(void *context, int part, int parts)
 
 void multiply_blocks(plait_queue *q, const block_rows *a, const spmv_vectors *v)
 {
-    blocks_job job = {KERNELS(spmv_blocks_kernels, q, a->grid.type, false), *a, *v};
+    blocks_job job = {KERNELS(spmv_blocks_kernels, q, a->grid.type, a->grid.wide), *a, *v};
     run_small_job(threads_for_blocks(q, a, BLOCKS_GRAIN), blocks_part, &job, sizeof job);
 }
 

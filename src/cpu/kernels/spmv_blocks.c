@@ -1,20 +1,22 @@
 /* y = alpha a x + beta y from BSR arrays in place. The lines of a block, be they rows or columns, are loaded
  * as vectors, so nothing is gathered.
  *
- * Compiled per: type, isa. */
+ * Compiled per: type, index, isa. */
 #include "cpu/kernels/spmv_vec.h"
+#include "cpu/kernels/tiles.h"
 
 enum {
     /* Lines of a block that are summed side by side. */
     HEIGHT = 4,
+    /* The most in one pass, for sides that are constants. */
+    TALLEST = 6,
 
     CACHE_LINE = 64 / sizeof(scalar)
 };
 
 /* One row of blocks. x is shifted so that columns of either base index it. */
 typedef struct block_row {
-    const void *columns;
-    bool wide;
+    const idx *columns;
     range positions;
     const scalar *values, *x;
     scalar alpha, beta, *y;
@@ -41,24 +43,29 @@ ALWAYS_INLINE void prefetch(const scalar *from, int64_t count)
         __builtin_prefetch(from + k + AHEAD);
 }
 
+ALWAYS_INLINE void add_across(const block_row *r, int64_t k, int64_t side, int64_t first, int height,
+                              vec sums[TALLEST])
+{
+    const scalar *x = r->x + (int64_t)r->columns[k] * side;
+    const scalar *values = r->values + (k * side + first) * side;
+    prefetch(values, height * side);
+    for (int64_t c = 0; c < side; c += LANES) {
+        const vec part = load_up_to(x + c, side - c);
+#pragma GCC unroll 6
+        for (int h = 0; h < height; h++)
+            sums[h] = vec_mul_add(load_up_to(values + h * side + c, side - c), part, sums[h]);
+    }
+}
+
 /* Rows `first` to `first + height` of row-major blocks. */
 ALWAYS_INLINE void multiply_across(const block_row *r, int64_t side, int64_t first, int height)
 {
-    vec sums[HEIGHT] = {0};
-    for (int64_t k = r->positions.begin; k < r->positions.end; k++) {
-        const scalar *x = r->x + index_at(r->columns, r->wide, k) * side;
-        const scalar *values = r->values + (k * side + first) * side;
-        prefetch(values, height * side);
-        for (int64_t c = 0; c < side; c += LANES) {
-            const vec part = load_up_to(x + c, side - c);
-#pragma GCC unroll 4
-            for (int h = 0; h < height; h++)
-                sums[h] = vec_mul_add(load_up_to(values + h * side + c, side - c), part, sums[h]);
-        }
-    }
-#pragma GCC unroll 4
-    for (int h = 0; h < height; h++)
-        r->y[first + h] = blend(r->alpha, vec_sum(sums[h]), r->beta, r->y + first + h);
+    vec sums[TALLEST + LANES] = {0};
+    for (int64_t k = r->positions.begin; k < r->positions.end; k++)
+        add_across(r, k, side, first, height, sums);
+#pragma GCC unroll 6
+    for (int h = 0; h < height; h += LANES)
+        vec_finish(r->alpha, vec_sums(sums + h), r->beta, r->y + first + h, min_of(height - h, LANES));
 }
 
 /* Up to LANES rows, from `first`, of column-major blocks. */
@@ -66,7 +73,7 @@ ALWAYS_INLINE void multiply_down(const block_row *r, int64_t side, int64_t first
 {
     vec sums[HEIGHT] = {0};
     for (int64_t k = r->positions.begin; k < r->positions.end; k++) {
-        const scalar *x = r->x + index_at(r->columns, r->wide, k) * side;
+        const scalar *x = r->x + (int64_t)r->columns[k] * side;
         const scalar *values = r->values + k * side * side + first;
         if (first == 0)
             prefetch(values, side * side);
@@ -80,22 +87,88 @@ ALWAYS_INLINE void multiply_down(const block_row *r, int64_t side, int64_t first
     vec_finish(r->alpha, (sums[0] + sums[1]) + (sums[2] + sums[3]), r->beta, r->y + first, side - first);
 }
 
+#if VEC_BYTES == 64
+/* A block that fits two vectors is taken as it lies, in either layout. x is permuted to match, and the sums
+ * are sorted into rows at the end. */
+typedef struct flat_order {
+    __m512i of_x[2], of_column[HEIGHT + 1];
+} flat_order;
+
+ALWAYS_INLINE flat_order flat_order_for(real_bits side, bool by_column)
+{
+    const vec_mask lane = LANE_NUMBERS / REALS_PER_SCALAR, part = LANE_NUMBERS % REALS_PER_SCALAR;
+    flat_order order;
+    for (int n = 0; n < 2; n++)
+        order.of_x[n] =
+            (__m512i)((by_column ? (lane + n * LANES) / side : (lane + n * LANES) % side) * REALS_PER_SCALAR +
+                      part);
+    for (int c = 0; c < side; c++)
+        order.of_column[c] =
+            (__m512i)((by_column ? lane + c * side : lane * side + c) * REALS_PER_SCALAR + part);
+    return order;
+}
+
+ALWAYS_INLINE void add_flat(const block_row *r, const flat_order *order, int64_t k, int side, vec sums[2])
+{
+    const vec x = load_up_to(r->x + (int64_t)r->columns[k] * side, side);
+    const scalar *values = r->values + k * side * side;
+    sums[0] = vec_mul_add(load_up_to(values, side * side), INTRINSIC(_mm512_permutexvar)(order->of_x[0], x),
+                          sums[0]);
+    if (side * side > LANES)
+        sums[1] = vec_mul_add(load_up_to(values + LANES, side * side - LANES),
+                              INTRINSIC(_mm512_permutexvar)(order->of_x[1], x), sums[1]);
+}
+
+ALWAYS_INLINE void multiply_flat(const block_row *r, const flat_order *order, int side)
+{
+    vec even[2] = {0}, odd[2] = {0};
+    int64_t k = r->positions.begin;
+    for (; k + 1 < r->positions.end; k += 2) {
+        prefetch(r->values + k * side * side, 2 * side * side);
+        add_flat(r, order, k, side, even);
+        add_flat(r, order, k + 1, side, odd);
+    }
+    if (k < r->positions.end)
+        add_flat(r, order, k, side, even);
+    const vec low = even[0] + odd[0], high = even[1] + odd[1];
+    vec sum = INTRINSIC(_mm512_permutex2var)(low, order->of_column[0], high);
+#pragma GCC unroll 4
+    for (int c = 1; c < side; c++)
+        sum += INTRINSIC(_mm512_permutex2var)(low, order->of_column[c], high);
+    vec_finish(r->alpha, sum, r->beta, r->y, side);
+}
+#endif
+
 ALWAYS_INLINE void multiply_sized(const block_rows *a, range rows, const spmv_vectors *v, int64_t side)
 {
     const csr g = a->grid;
+    const idx *offsets = g.offsets;
     block_row r = {.columns = g.columns,
-                   .wide = g.wide,
+
                    .values = g.values,
                    .x = (const scalar *)v->x - g.base * side,
                    .alpha = scalar_of(v->alpha),
                    .beta = scalar_of(v->beta)};
+#if VEC_BYTES == 64
+    const bool is_flat = __builtin_constant_p(side) && side * side <= 2 * LANES;
+    const flat_order order = flat_order_for(is_flat ? side : 1, a->by_column);
+#endif
     for (int64_t i = rows.begin; i < rows.end; i++) {
-        r.positions =
-            (range){index_at(g.offsets, g.wide, i) - g.base, index_at(g.offsets, g.wide, i + 1) - g.base};
+        r.positions = (range){offsets[i] - g.base, offsets[i + 1] - g.base};
         r.y = (scalar *)v->y + i * side;
+#if VEC_BYTES == 64
+        if (is_flat) {
+            multiply_flat(&r, &order, side);
+            continue;
+        }
+#endif
         int64_t first = 0;
         for (; a->by_column && first < side; first += LANES)
             multiply_down(&r, side, first);
+        if (__builtin_constant_p(side) && first == 0) {
+            multiply_across(&r, side, 0, side);
+            continue;
+        }
         for (; side - first >= 4; first += 4)
             multiply_across(&r, side, first, 4);
         if (side - first == 3)
@@ -115,6 +188,10 @@ static void multiply(const block_rows *a, range rows, const spmv_vectors *v)
         multiply_sized(a, rows, v, 3);
     else if (a->block == 4)
         multiply_sized(a, rows, v, 4);
+    else if (a->block == 5 && VEC_BYTES == 64)
+        multiply_sized(a, rows, v, 5);
+    else if (a->block == 6)
+        multiply_sized(a, rows, v, 6);
     else
         multiply_sized(a, rows, v, a->block);
 }
