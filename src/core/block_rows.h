@@ -17,15 +17,11 @@ static inline bool stored_blocks(const plait_sparse *a, block_rows *out)
     const plait_storage *s = &a->stored;
     if (s->format == PLAIT_FORMAT_COO || s->ends || s->entries == 0 || s->offset_type != s->index_type)
         return false;
-    out->grid = (csr){.rows = s->block == 1 ? s->rows : s->rows / s->block,
-                      .cols = s->block == 1 ? s->cols : s->cols / s->block,
-                      .entries = s->entries,
-                      .offsets = s->offsets,
-                      .columns = s->col_indices,
-                      .values = s->values,
-                      .type = s->value_type,
-                      .base = s->base,
-                      .wide = s->index_type == PLAIT_INT64};
+    out->grid = stored_arrays(a);
+    if (s->block > 1) {
+        out->grid.rows /= s->block;
+        out->grid.cols /= s->block;
+    }
     out->block = s->block;
     out->by_column = s->flags & PLAIT_BLOCKS_BY_COLUMN;
     return true;

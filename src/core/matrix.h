@@ -54,13 +54,11 @@ static inline bool is_zero_matrix(operand a)
     return a.rows == 0 || a.cols == 0 || (a.matrix->stored.entries == 0 && !(a.flags & PLAIT_UNIT));
 }
 
-/* Whether kernels can read S in place: packed offsets, and one index width. If so, `out` gets its arrays. */
-static inline bool stored_csr(const plait_sparse *a, csr *out)
+/* The stored arrays and sizes, whatever their format. */
+static inline csr stored_arrays(const plait_sparse *a)
 {
     const plait_storage *s = &a->stored;
-    if (s->format != PLAIT_FORMAT_CSR || s->ends || s->offset_type != s->index_type)
-        return false;
-    *out = (csr){.rows = s->rows,
+    return (csr){.rows = s->rows,
                  .cols = s->cols,
                  .entries = s->entries,
                  .offsets = s->offsets,
@@ -70,6 +68,15 @@ static inline bool stored_csr(const plait_sparse *a, csr *out)
                  .base = s->base,
                  .wide = s->index_type == PLAIT_INT64,
                  .sorted = atomic_load_explicit(&a->order, memory_order_relaxed) == ORDER_SORTED};
+}
+
+/* Whether kernels can read S in place: packed offsets, and one index width. If so, `out` gets its arrays. */
+static inline bool stored_csr(const plait_sparse *a, csr *out)
+{
+    const plait_storage *s = &a->stored;
+    if (s->format != PLAIT_FORMAT_CSR || s->ends || s->offset_type != s->index_type)
+        return false;
+    *out = stored_arrays(a);
     return true;
 }
 

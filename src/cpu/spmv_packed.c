@@ -101,7 +101,8 @@ static plait_status refresh(plait_queue *q, plait_sparse *matrix, plan *built)
 static void divide_rows(packed *p, const csr *a, int shares)
 {
     const index_array offsets = {(void *)a->offsets, a->wide, a->base};
-    const int64_t most_rows = a->cols > NARROW_SPAN ? min_of(NARROW_SPAN, PANEL_BYTES / size_of(a->type)) : 0;
+    const int64_t most_rows =
+        a->cols > NARROW_SPAN ? min_of(NARROW_SPAN, PANEL_BYTES / (LINE_BYTES / p->lanes)) : 0;
     p->window_count = p->panel_count = 0;
     for (int share = 0; share < shares; share++) {
         const range rows = whole_rows(a, share, shares);
@@ -137,8 +138,9 @@ static plait_status alloc_zeros(plait_queue *q, packed_plan *k, void *pointer, i
 static plait_status make_windows(plait_queue *q, packed_plan *k, const csr *a)
 {
     packed *p = &k->layout;
+    const int64_t size = max_of(size_of(a->type), 1);
     const int shares = threads_for(q, a->entries + ROW_COST * a->rows, GRAIN);
-    *p = (packed){.rows = a->rows, .cols = a->cols, .lanes = (int)(LINE_BYTES / size_of(a->type))};
+    *p = (packed){.rows = a->rows, .cols = a->cols, .lanes = (int)(LINE_BYTES / size)};
     divide_rows(p, a, shares);
     TRY(plan_alloc(q, &k->plan, &p->windows, p->window_count + 1, sizeof(window)));
     TRY(plan_alloc(q, &k->plan, &p->panels, p->panel_count + 1, sizeof(panel)));

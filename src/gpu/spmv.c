@@ -34,7 +34,7 @@ plait_status with_short_stride(plait_queue *q, const spmv_problem *p, vector *x)
 {
     const plait_type type = p->a.type;
     *x = p->x;
-    if (llabs(x->stride) <= INT32_MAX / size_of(type))
+    if (llabs(x->stride) * size_of(type) <= INT32_MAX)
         return PLAIT_OK;
     TRY(scratch(q, &x->data, x->length, size_of(type)));
     x->stride = 1;

@@ -65,6 +65,8 @@ static int find_shift(const csr *a, bool is_planned)
 {
     enum { SAMPLES = 9, LEAST_HITS_0 = 4, LEAST_HITS_1 = 5 };
     const idx *offsets = a->offsets, *columns = (const idx *)a->columns - a->base;
+    /* Three rows at once read memory out of order, which pays only from a cache. */
+    const bool may_share = is_planned && a->entries <= (int64_t)((16 << 20) / sizeof(scalar));
     int hits[2] = {0, 0};
     if (!is_planned && a->entries > 2 * LANES * a->rows)
         return NO_SHIFT;
@@ -76,7 +78,7 @@ static int find_shift(const csr *a, bool is_planned)
             continue;
         const idx shift = columns[at[1]] - columns[at[0]];
         if ((shift == 1 ? is_planned || length <= 2 * LANES
-                        : shift == 0 && is_planned && length >= 3 * LANES) &&
+                        : shift == 0 && may_share && length >= 3 * LANES) &&
             columns[at[2] - 1] - columns[at[1] - 1] == shift)
             hits[shift]++;
     }

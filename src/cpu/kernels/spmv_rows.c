@@ -57,12 +57,11 @@ ALWAYS_INLINE vec sum_rows(const scalar *products, const idx *offsets, const rea
     vec sums[LANES];
     vec_mask taken = LANE_NUMBERS / REALS_PER_SCALAR;
 #pragma GCC unroll 16
-    for (int r = 0; r < LANES; r++)
+    for (int r = 0; r < LANES; r++) /* NOLINTNEXTLINE(*.CallAndMessage): runs are whole vectors of rows. */
         sums[r] = first_of(products + offsets[r], taken, lengths[r]);
     while (--depth > 0) {
-        __asm__(""
-                : "+r"(lengths),
-                  "+r"(offsets)); /* Reloading is cheaper than holding them all in registers. */
+        /* Reloading is cheaper than holding them all in registers. */
+        __asm__("" : "+r"(lengths), "+r"(offsets));
         taken += LANES;
         products += LANES;
 #pragma GCC unroll 16

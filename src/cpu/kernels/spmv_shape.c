@@ -81,8 +81,8 @@ static int choose_diagonals(window *w, const sample *s)
         while (counts[slot] && keys[slot] != s->offsets[n])
             slot = (slot + 1) % SLOTS;
         keys[slot] = s->offsets[n];
-        used[distinct] = slot;
-        distinct += counts[slot]++ == 0;
+        if (counts[slot]++ == 0)
+            used[distinct++] = slot;
     }
     const bool takes_all = distinct <= WINDOW_DIAGONALS && 10 * s->count >= 7 * distinct * s->rows;
     for (int n = 0; n < distinct && w->diagonal_count < WINDOW_DIAGONALS; n++) {
@@ -284,7 +284,7 @@ static void count_far(const packed *p, const window *w, rows_of a, group g)
     int hint = 0;
     for (int64_t k = a.offsets[g.row]; k < a.offsets[g.row + 1]; k++) {
         const int64_t j = a.columns[k] - a.base;
-        const bool is_far = !is_near(w, j) & (find_diagonal(w, j - w->first_row - g.row, &hint) < 0);
+        const bool is_far = find_diagonal(w, j - w->first_row - g.row, &hint) < 0 && !is_near(w, j);
         counts[j >> p->bucket_bits] += is_far ? g.height : 0;
     }
 }
