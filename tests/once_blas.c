@@ -1,5 +1,6 @@
 /* How the CPU's vendor BLAS is chosen. A process chooses once, so each case runs this program again. */
 #include <dlfcn.h>
+#include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -89,7 +90,7 @@ DEFINE_TEST(openblas_is_opened_late_and_privately_and_never_serves_a_child)
 
 DEFINE_TEST(openblas_does_not_serve_a_queue_with_fewer_threads)
 {
-    if (sysconf(_SC_NPROCESSORS_ONLN) < 2 || getenv("OMP_PROC_BIND"))
+    if (omp_get_num_procs() < 2 || getenv("OMP_PROC_BIND"))
         skip();
     assert_string_equal(run_with_vendor("PLAIT_BLAS=openblas", "OPENBLAS_NUM_THREADS=2"),
                         "[own][OpenBLAS][own][own]");
