@@ -8,6 +8,10 @@
 BUILD ?= build
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
+RACES ?= spmv spmv-transposed spmv-symmetric spmv-bsr spmv-sliced spmm-rows-8 spmm-rows-64 spmm-columns-8 sddmm-64 \
+         spsv spsm-rows spsm-columns ilu0 ic0 ic0-cg spgemm spgemm-values spadd csr2csc \
+         axpy dot nrm2 iamax tiny-call gemm trsm trsm-skinny syrk-skinny batch-gemm batch-trsm \
+         transpose transpose-square transpose-rectangle
 
 # These two reach the shell through its environment, so that any file name stays a file name.
 override MATRIX := $(value MATRIX)
@@ -37,7 +41,8 @@ test-large: tests
 	ctest --test-dir $(BUILD) --output-on-failure --label-regex large
 
 bench: all
-	OMP_PROC_BIND=true $(BUILD)/bin/plait bench --device "$$DEVICE" $${MATRIX:+"$$MATRIX"}
+	OMP_PROC_BIND=true $(BUILD)/bin/plait bench --device "$$DEVICE" --race "$$(echo $(RACES) | tr ' ' ,)" \
+	    $${MATRIX:+-- "$$MATRIX"}
 
 clean:
 	rm -rf $(BUILD)

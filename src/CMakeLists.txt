@@ -12,7 +12,7 @@ target_link_libraries(plait_objects PRIVATE plait_internal ${plait_dependencies}
 set(plait_object_files $<TARGET_OBJECTS:plait_objects>)
 
 include(${PROJECT_SOURCE_DIR}/cmake/CpuKernels.cmake)
-include(${PROJECT_SOURCE_DIR}/cmake/GpuKernels.cmake OPTIONAL)
+include(${PROJECT_SOURCE_DIR}/cmake/GpuKernels.cmake)
 
 add_library(plait SHARED ${plait_object_files})
 add_library(Plait::plait ALIAS plait)
