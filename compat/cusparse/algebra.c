@@ -1,4 +1,5 @@
-/* Sums and products of sparse matrices. Every family counts in one call and fills in another. */
+/* Sums and products of sparse matrices. Every family gives the count in one call and the entries in another.
+ */
 #include "helper.h"
 
 /* alpha a b + beta d. A storage with no format is absent. */
@@ -8,7 +9,17 @@ typedef struct posed_terms {
     plait_sp_Operation_t operations[3];
 } posed_terms;
 
-static sp_status run_stage(context *handle, const posed_terms *t, bool fills, plait_storage *c)
+typedef enum stage { COUNT, FILL, WHOLE } stage;
+
+static plait_target target_like(const plait_storage *c)
+{
+    return (plait_target){
+        .format = c->format, .offset_type = c->offset_type, .index_type = c->index_type, .base = c->base};
+}
+
+/* COUNT and FILL write to c. WHOLE makes a new matrix of c's kind. */
+static sp_status run_stage(context *handle, const posed_terms *t, stage step, plait_storage *c,
+                           plait_sparse **whole)
 {
     plait_sparse_view views[3] = {{0}};
     sp_status status = SP_OK;
@@ -19,9 +30,12 @@ static sp_status run_stage(context *handle, const posed_terms *t, bool fills, pl
             status = translate(plait_sparse_create(handle->q, &views[i].matrix, t->matrices[i]));
     }
     const plait_terms terms = plait_product_terms(t->alpha, views[0], views[1], t->beta, views[2]);
-    if (status == SP_OK)
-        status = translate(fills ? plait_terms_fill(handle->q, terms, *c)
-                                 : plait_terms_count(handle->q, terms, c));
+    if (status == SP_OK && step == WHOLE)
+        status = translate(plait_spgemm(handle->q, whole, terms.alpha, terms.a, terms.b, terms.beta, terms.d,
+                                        target_like(c)));
+    else if (status == SP_OK)
+        status = translate(step == FILL ? plait_terms_fill(handle->q, terms, *c)
+                                        : plait_terms_count(handle->q, terms, c));
     for (int i = 0; i < 3; i++)
         plait_sparse_destroy(views[i].matrix);
     return status;
@@ -46,7 +60,7 @@ static sp_status legacy_stage(context *handle, legacy_terms t, bool fills, csr_a
     SP_TRY(storage_of(*c, &result));
     if (fills)
         SP_TRY(count_entries(handle, &result));
-    SP_TRY(run_stage(handle, &posed, fills, &result));
+    SP_TRY(run_stage(handle, &posed, fills ? FILL : COUNT, &result, NULL));
     c->entries = (int)result.entries;
     return SP_OK;
 }
@@ -99,7 +113,7 @@ sp_status plait_sp_Xcsrgeam2Nnz(context *handle, int m, int n, PLAIT_SP_PATTERN(
                         c_offsets, c_entries);
 }
 
-/* ---- SpGEMM. The result may have no arrays until the last step, so the info holds its offsets. ---- */
+/* ---- SpGEMM. The result may have no arrays until the last step, so the info holds a b. ---- */
 
 static sp_status pose_product(PLAIT_SP_SPGEMM_ARGUMENTS, posed_terms *t)
 {
@@ -110,19 +124,11 @@ static sp_status pose_product(PLAIT_SP_SPGEMM_ARGUMENTS, posed_terms *t)
         return refuse(NOT_SUPPORTED, "SpGEMM takes one type, and gives CSR");
     REQUIRE(result->storage.rows == ROWS_BEFORE(op_a, a->storage.rows, a->storage.cols) &&
             result->storage.cols == COLS_BEFORE(op_b, b->storage.rows, b->storage.cols));
-    *t = (posed_terms){moded_scalar(handle, alpha, type_from_cuda(compute)),
-                       plait_real(0),
-                       {a->storage, b->storage},
-                       {op_a, op_b}};
+    *t = (posed_terms){plait_real(1), plait_real(0), {a->storage, b->storage}, {op_a, op_b}};
     return SP_OK;
 }
 
 #define PASSED_ON handle, op_a, op_b, alpha, a, b, beta, result, compute, algorithm, info
-
-static size_t offset_bytes(const plait_storage *s)
-{
-    return (size_t)(s->rows + 1) * plait_type_size(s->offset_type);
-}
 
 static sp_status note_factors(context *handle, posed_terms *t, analysis_info *info)
 {
@@ -138,7 +144,7 @@ sp_status plait_sp_SpGEMM_workEstimation(PLAIT_SP_SPGEMM_ARGUMENTS, size_t *byte
 {
     posed_terms t;
     SP_TRY(pose_product(PASSED_ON, &t));
-    SP_TRY(reserve_in_info(handle, info, offset_bytes(&result->storage)));
+    SP_TRY(reserve_in_info(handle, info, 0));
     return buffer ? note_factors(handle, &t, info) : give_size(handle, bytes);
 }
 
@@ -156,40 +162,36 @@ sp_status plait_sp_SpGEMM_compute(PLAIT_SP_SPGEMM_ARGUMENTS, size_t *bytes, void
     SP_TRY(pose_product(PASSED_ON, &t));
     if (!buffer)
         return give_size(handle, bytes);
-    plait_storage c = result->storage;
-    SP_TRY(reserve_in_info(handle, info, offset_bytes(&c)));
-    c.offsets = info->array.memory;
+    SP_TRY(reserve_in_info(handle, info, 0));
     SP_TRY(note_factors(handle, &t, info));
-    SP_TRY(run_stage(handle, &t, false, &c));
-    result->storage.entries = c.entries;
-    info->has_numbers = true;
+    plait_sparse_destroy(info->matrix);
+    info->matrix = NULL;
+    SP_TRY(run_stage(handle, &t, WHOLE, &result->storage, &info->matrix));
+    result->storage.entries = plait_sparse_storage(info->matrix).entries;
     return SP_OK;
 }
 
-static bool is_zero_on_host(const context *handle, const void *scalar, plait_type type)
+static sp_status copy_indices(context *handle, void *to, const void *from, int64_t count, plait_type type)
 {
-    static const double zeros[2];
-    return !handle->scalars_on_device && scalar && memcmp(scalar, zeros, plait_type_size(type)) == 0;
+    return translate(plait_memcpy(handle->q, to, from, (size_t)count * plait_type_size(type)));
 }
 
+/* An old result has the product's pattern, so the two add up value by value. */
 sp_status plait_sp_SpGEMM_copy(PLAIT_SP_SPGEMM_ARGUMENTS)
 {
     posed_terms t;
     SP_TRY(pose_product(PASSED_ON, &t));
-    REQUIRE(info->has_numbers);
-    for (int i = 0; i < 2; i++)
-        t.matrices[i].entries = info->factors[i].entries;
-    plait_storage c = result->storage;
-    SP_TRY(translate(plait_memcpy(handle->q, c.offsets, info->array.memory, offset_bytes(&c))));
-    if (is_zero_on_host(handle, beta, c.value_type))
-        return run_stage(handle, &t, true, &c);
-    /* The old result has the product's pattern, so the two add up value by value. */
-    const plait_view old = plait_vector(c.values, c.value_type, c.entries, 1);
-    SP_TRY(reserve(handle->q, &handle->spare, (size_t)c.entries * plait_type_size(c.value_type)));
-    c.values = handle->spare.memory;
-    SP_TRY(run_stage(handle, &t, true, &c));
-    return translate(plait_axpby(handle->q, plait_real(1), plait_vector(c.values, c.value_type, c.entries, 1),
-                                 moded_scalar(handle, beta, c.value_type), old));
+    REQUIRE(info->matrix);
+    const plait_storage ab = plait_sparse_storage(info->matrix), c = result->storage;
+    REQUIRE(c.rows == ab.rows && c.entries == ab.entries && c.base == ab.base &&
+            c.offset_type == ab.offset_type && c.index_type == ab.index_type);
+    REQUIRE(c.offsets && (c.entries == 0 || c.col_indices));
+    SP_TRY(translate(plait_axpby(handle->q, moded_scalar(handle, alpha, c.value_type),
+                                 plait_vector(ab.values, ab.value_type, ab.entries, 1),
+                                 moded_scalar(handle, beta, c.value_type),
+                                 plait_vector(c.values, c.value_type, c.entries, 1))));
+    SP_TRY(copy_indices(handle, c.offsets, ab.offsets, c.rows + 1, c.offset_type));
+    return copy_indices(handle, c.col_indices, ab.col_indices, c.entries, c.index_type);
 }
 
 /* The number of products is 1' |A| |B| 1, where |A| has a one for each entry. */

@@ -68,14 +68,14 @@ typedef struct plait_sp_sparse {
 
 /* Every kind of info and analysis descriptor. */
 typedef struct plait_sp_info {
-    plait_queue *q; /* For freeing: the handle may go first. */
-    plait_sparse *matrix;
+    plait_queue *q;               /* For freeing: the handle may go first. */
+    plait_sparse *matrix;         /* The analysed one, or SpGEMM's product. */
     uint32_t flags;               /* The view last analysed or solved with. */
     bool has_numbers;             /* A solve or factorization has run since the analysis. */
     bool factored;                /* Then `array` holds the row of its breakdown. */
     bool has_product, has_addend; /* csrgemm2's terms. */
     plait_pivoting pivoting;
-    device_array array;       /* A solve's updated values, or SpGEMM's offsets. */
+    device_array array;       /* A solve's updated values. */
     plait_storage factors[2]; /* SpGEMM's. */
     plait_sp_Operation_t operations[2];
 } analysis_info;
