@@ -11,6 +11,9 @@ enum {
     LINE = 64,
     PAGE = 4096,
     HUGE_PAGE = 2 << 20,
+    /* In a virtual machine, fresh huge pages can cost twice as much to touch as small ones, so smaller arrays
+     * go without. */
+    SMALLEST_HUGE = 64 << 20,
     SMALLEST_KEPT = 64 << 10, /* malloc recycles smaller arrays itself. */
     MAX_KEPT_ARRAYS = 32,
     MAX_KEPT_BYTES = 1 << 30 /* Or a sixteenth of the machine's memory, if that is less. */
@@ -82,7 +85,7 @@ static header *take_new(size_t bytes)
 {
     /* Arrays that all began on a page would fight over the same cache sets when walked in step. */
     static atomic_uint turn;
-    const bool huge = bytes >= HUGE_PAGE;
+    const bool huge = bytes >= SMALLEST_HUGE;
     const size_t offset = huge ? LINE + turn++ * 17 % (PAGE / LINE) * LINE : LINE;
     const size_t total = huge ? (size_t)round_up((int64_t)(offset + bytes), HUGE_PAGE) : offset + bytes;
     void *start;
