@@ -42,7 +42,7 @@ test-large: tests
 
 bench: all
 	OMP_PROC_BIND=true $(BUILD)/bin/plait bench --device "$$DEVICE" --race "$$(echo $(RACES) | tr ' ' ,)" \
-	    $${MATRIX:+-- "$$MATRIX"}
+	    $${MATRIX:+"$$MATRIX"}
 
 clean:
 	rm -rf $(BUILD)
