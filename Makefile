@@ -1,5 +1,6 @@
 # Shortcuts over CMake. Each one first sets up what it needs.
 #
+#   make                                   the libraries and the command
 #   make run [MATRIX=file] [DEVICE=spec]   solve a sparse system
 #   make test                              the tests, on every device present
 #   make test-large                        the slow ones, and those past 2^31 elements
@@ -19,9 +20,12 @@ override DEVICE := $(or $(value DEVICE),auto)
 export MATRIX DEVICE
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all tests run test test-large bench clean
+.PHONY: all command tests run test test-large bench clean
 
-all:
+all: command
+	@cmake --build $(BUILD) --parallel $(JOBS)
+
+command:
 	@cmake/setup build
 	@cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
 	@cmake --build $(BUILD) --parallel $(JOBS) --target plait_command
@@ -31,7 +35,7 @@ tests:
 	@cmake -S . -B $(BUILD) --log-level=WARNING -DPLAIT_TESTS=ON $(CMAKE_FLAGS)
 	@cmake --build $(BUILD) --parallel $(JOBS)
 
-run: all
+run: command
 	@$(BUILD)/bin/plait solve --device "$$DEVICE" $${MATRIX:+-- "$$MATRIX"}
 
 test: tests
