@@ -69,11 +69,8 @@ ALWAYS_INLINE sums reduce_block(reduce_kind kind, const scalar *x, const scalar 
     sums s[CHAINS] = {0};
     int64_t i = 0;
     for (; i + CHAINS * LANES <= count; i += CHAINS * LANES)
-        for (int c = 0; c < CHAINS; c++) {
-            if (kind == REDUCE_IAMAX && c % 2 == 0)
-                __builtin_prefetch(x + i + (32 + c) * LANES);
+        for (int c = 0; c < CHAINS; c++)
             s[c] = take_in(kind, s[c], x + i + c * LANES, y + i + c * LANES, LANES, scale);
-        }
     sums all = joined(kind, joined(kind, s[0], s[1]), joined(kind, s[2], s[3]));
     for (; i < count; i += LANES)
         all = take_in(kind, all, x + i, y + i, min_of(count - i, LANES), scale);
@@ -155,7 +152,7 @@ static int64_t first_reaching(const scalar *x, int64_t count, real scale, real_b
 /* Each lane notes the first span in which it met its largest magnitude, so only one span is searched. */
 static partial iamax(const reduce_problem *p, range elements, double scale)
 {
-    enum { SPAN = 64 * LANES };
+    enum { SPAN = 256 * LANES };
     const vec_mask any_nan = (vec_mask)vec_of_real(INFINITY) + 1;
     const real_bits spans = (real_bits)divide_up(elements.end - elements.begin, SPAN);
     scalar buffer[SPAN];
