@@ -66,18 +66,6 @@ dense draw_dense(plait_type type, int rows, int cols, plait_sp_Operation_t op)
     return dense_random(type, op == PLAIN ? rows : cols, op == PLAIN ? cols : rows, BY_PADDED_COLUMNS);
 }
 
-dense densified(triplets t, uint32_t flags)
-{
-    t = triplets_viewed(t, flags);
-    const dense d = {.type = t.type,
-                     .rows = t.rows,
-                     .cols = t.cols,
-                     .values = host_array(t.rows * t.cols, sizeof(number))};
-    for (int64_t k = 0; k < t.count; k++)
-        AT(d, t.at[k].row, t.at[k].col) += t.at[k].value;
-    return d;
-}
-
 void assert_sparse(plait_storage s, expectation e)
 {
     plait_sparse *a;

@@ -34,7 +34,6 @@ plait_rt_DataType cuda_type(plait_type type);
 sparse draw_csr(plait_type type, int rows, int cols, plait_sp_Operation_t op);
 /* The same shape, column-major. */
 dense draw_dense(plait_type type, int rows, int cols, plait_sp_Operation_t op);
-dense densified(triplets t, uint32_t flags);
 
 /* Checks that the arrays hold a sorted matrix with these values. */
 void assert_sparse(plait_storage s, expectation e);

@@ -58,18 +58,6 @@ static trial draw_trial(int serial)
     return t;
 }
 
-static dense densified(triplets t, uint32_t flags)
-{
-    t = triplets_viewed(t, flags);
-    const dense d = {.type = VALUE_TYPE,
-                     .rows = t.rows,
-                     .cols = t.cols,
-                     .values = host_array(t.rows * t.cols, sizeof(number))};
-    for (int64_t k = 0; k < t.count; k++)
-        AT(d, t.at[k].row, t.at[k].col) += t.at[k].value;
-    return d;
-}
-
 static expectation expected_result(const trial *t)
 {
     const dense a = densified(t->a.model, under(t->op_a, 0)),

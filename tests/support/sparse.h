@@ -44,6 +44,9 @@ triplets triplets_repeated(triplets t, int64_t copies);
 /* The matrix that a sparse view with these flags stands for. */
 triplets triplets_viewed(triplets t, uint32_t flags);
 
+/* The same as a dense matrix on the host, with duplicates summed. */
+dense densified(triplets t, uint32_t flags);
+
 /* alpha a b + beta c, under the rule that a zero factor's operands are not read. */
 expectation expect_sparse_product(number alpha, triplets a, dense b, number beta, dense c);
 

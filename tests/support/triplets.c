@@ -172,3 +172,15 @@ expectation expect_sparse_product(number alpha, triplets a, dense b, number beta
     finish_product(e, terms, alpha, beta, c);
     return e;
 }
+
+dense densified(triplets t, uint32_t flags)
+{
+    t = triplets_viewed(t, flags);
+    const dense d = {.type = t.type,
+                     .rows = t.rows,
+                     .cols = t.cols,
+                     .values = host_array(t.rows * t.cols, sizeof(number))};
+    for (int64_t k = 0; k < t.count; k++)
+        AT(d, t.at[k].row, t.at[k].col) += t.at[k].value;
+    return d;
+}
