@@ -26,6 +26,8 @@ DEFINE_TEST(only_names_and_headers_change_and_only_once)
          "/* cudaFree <<< */ \"cudaFree\\\" cudaFree\" '\"' plait_rt_Free"},
         {"// a \\\n cudaFree\nR\"x(\" )\" cudaFree\n)x\" 1'000 cudaFree",
          "// a \\\n cudaFree\nR\"x(\" )\" cudaFree\n)x\" 1'000 plait_rt_Free"},
+        {"// a \\ \t\r\n cudaFree\n\"b\\ \ncudaFree\" cudaFree",
+         "// a \\ \t\r\n cudaFree\n\"b\\ \ncudaFree\" plait_rt_Free"},
         {"#define MV(h) \\\n CHECK(cusparseDcsrmv(h, CUSPARSE_OPERATION_TRANSPOSE))\n",
          "#define MV(h) \\\n CHECK(plait_sp_Dcsrmv(h, PLAIT_SP_OPERATION_TRANSPOSE))\n"},
         {"#if 0\ndon't\n#endif\ncublasIdamax_v2 my_cudaFree make_cuDoubleComplex csrsv2Info_t",

@@ -23,11 +23,17 @@ static void step(lexer *l)
     l->at += sees(l, "\r\n") ? 2 : 1;
 }
 
+/* Compilers allow blanks between the backslash and the line's end. */
 static bool take_continuation(lexer *l)
 {
-    if (!sees(l, "\\\n") && !sees(l, "\\\r"))
+    if (!sees(l, "\\"))
         return false;
-    l->at++;
+    lexer ahead = *l;
+    for (ahead.at++; sees(&ahead, " ") || sees(&ahead, "\t");)
+        ahead.at++;
+    if (ahead.at == ahead.end || !at_line_end(&ahead))
+        return false;
+    l->at = ahead.at;
     step(l);
     return true;
 }
@@ -73,8 +79,12 @@ static bool is_name_byte(char c)
 /* An unclosed quote, as in prose under #if 0, ends with its line. */
 static void skip_quoted(lexer *l, char closing, bool escapes)
 {
-    for (l->at++; !at_line_end(l) && *l->at != closing; step(l))
+    for (l->at++; !at_line_end(l) && *l->at != closing;) {
+        if (take_continuation(l))
+            continue;
         l->at += escapes && *l->at == '\\';
+        step(l);
+    }
     l->at += !at_line_end(l);
 }
 
