@@ -100,18 +100,11 @@ static inline const char *take_digits(const char *p, uint64_t *digits)
     return p;
 }
 
-/* The same, eight at a time within a 64-bit word: pairs first, then fours, then all. */
+/* The same, eight at a time. */
 static inline const char *take_many_digits(const char *p, uint64_t *digits)
 {
-    for (uint64_t word; __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__; p += 8) {
-        memcpy(&word, p, sizeof word);
-        word ^= 0x3030303030303030U;
-        if ((word | (word + 0x7676767676767676U)) & 0x8080808080808080U)
-            break;
-        word = (word * 10 + (word >> 8)) & 0x00ff00ff00ff00ffU;
-        word = (word * 100 + (word >> 16)) & 0x0000ffff0000ffffU;
-        *digits = *digits * 100000000 + ((word * 10000 + (word >> 32)) & 0xffffffffU);
-    }
+    for (; !other_bytes(load_digits(p)); p += 8)
+        *digits = *digits * 100000000 + join_digits(load_digits(p));
     return take_digits(p, digits);
 }
 

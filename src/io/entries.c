@@ -13,9 +13,9 @@
 #include "io/market.h"
 
 enum {
-    MOST_PER_CHUNK = CHUNK_BYTES / 2 + 1, /* A line has two bytes or more. */
-    ENTRIES_PER_THREAD = 8192,            /* About a chunk. */
-    MAX_READERS = 16                      /* More only queue for the file. */
+    MOST_PER_CHUNK = CHUNK_BYTES / 2 + 1,  /* A line has two bytes or more. */
+    ENTRIES_PER_THREAD = CHUNK_BYTES / 16, /* About a chunk. */
+    MAX_READERS = 16                       /* More only queue for the file. */
 };
 
 typedef struct chunk {
@@ -96,11 +96,58 @@ static inline plait_status parse_entry(const market_file *f, const char **p, chu
     return PLAIT_OK;
 }
 
+/* An index of at most seven digits, which is in range; null for anything else. No branch depends on its
+ * length.
+ */
+static inline const char *parse_short_index(const char *p, int64_t size, int64_t *index)
+{
+    const uint64_t digits = load_digits(p), others = other_bytes(digits);
+    if (others == 0 || others & 0x80)
+        return NULL;
+    const int length = __builtin_ctzll(others) / 8;
+    *index = (int64_t)join_digits(digits << (64 - 8 * length)) - 1;
+    return *index >= 0 && *index < size ? p + length : NULL;
+}
+
+/* A line as programs write it: two short indices and any value, one space apart, and then LF. Returns the
+ * next line, or null to leave this one to parse_entry. */
+static inline const char *parse_tidy_line(const char *p, const plait_file_info *info, int parts,
+                                          double largest, chunk *c, int64_t k)
+{
+    p = parse_short_index(p, info->rows, &c->rows[k]);
+    p = p && *p == ' ' ? parse_short_index(p + 1, info->cols, &c->cols[k]) : NULL;
+    double *value = &c->values[2 * k];
+    value[0] = 1;
+    value[1] = 0;
+    for (int i = 0; p && i < parts; i++) {
+        p = *p == ' ' ? parse_decimal(p + 1, &value[i]) : NULL;
+        p = fabs(value[i]) <= largest ? p : NULL;
+    }
+    return p && *p == '\n' ? p + 1 : NULL;
+}
+
+/* Parses the tidy lines that a chunk starts with, which in most files are all. Zeros follow the last. */
+static const char *parse_tidy_lines(const market_file *f, const char *p, chunk *c, int64_t room)
+{
+    const plait_file_info info = f->info;
+    if (info.is_array || f->is_vector || info.symmetry == PLAIT_SYMMETRY_SKEW)
+        return p;
+    const int parts = info.field == PLAIT_FIELD_PATTERN ? 0 : info.field == PLAIT_FIELD_COMPLEX ? 2 : 1;
+    const double largest = real_type_of(f->entries.value_type) == PLAIT_FLOAT ? FLT_MAX : DBL_MAX;
+    int64_t k = c->count;
+    for (const char *next; k < room && (next = parse_tidy_line(p, &info, parts, largest, c, k)); k++)
+        p = next;
+    c->lines += k - c->count;
+    c->count = k;
+    return p;
+}
+
 /* Parses at most `room` entries. On failure, c->lines counts the lines before the fault. */
 static plait_status parse_chunk(const market_file *f, chunk *c, int64_t bytes, int64_t room)
 {
     c->lines = c->count = 0;
-    for (const char *p = c->text; p < c->text + bytes; p = next_line(p), c->lines++) {
+    for (const char *p = parse_tidy_lines(f, c->text, c, room); p < c->text + bytes;
+         p = next_line(p), c->lines++) {
         p = skip_blanks(p);
         if (is_spent(p))
             continue;
