@@ -127,7 +127,7 @@ DEFINE_TEST(faults_are_named_with_their_line)
         {BANNER "2 2 1\n1 1\n", "the value is missing"},
         {BANNER "2 2 1\n1 1 1,5\n", "\"1,5\" is not a number: use a point"},
         {BANNER "2 2 1\n1 1 1e\n", "\"1e\" is not a number"},
-        {BANNER "2 2 1\n1 1 \033[2J\n", "\"?[2J\" is not a number"},
+        {BANNER "2 2 1\n1 1 \033[2J\n", "\"<escape>[2J\" is not a number"},
         {BANNER "2 2 1\n1 1 1e999\n", "too large for a double"},
         {BANNER "2 2 1\n1 1 1 2\n", "\"2\" follows a whole real entry"},
         {"%%MatrixMarket matrix coordinate complex general\n1 1 1\n1 1 1\n", "the imaginary part is missing"},
@@ -136,6 +136,9 @@ DEFINE_TEST(faults_are_named_with_their_line)
         {"%%MatrixMarket matrix coordinate real skew-symmetric\n2 2 1\n1 1 5\n",
          "diagonal entry that is not zero"},
         {"%%MatrixMarket matrix array real general\n4000000000 4000000000\n", "no file holds"},
+        {BANNER "2 2 1\n1\302\2401 1\n", "\"1<no-break space>1\" is not a positive whole number"},
+        {BANNER "2 2 1\n1 1 \342\210\2225\351\n", "\"<Unicode minus>5<0xe9>\" is not a number"},
+        {"BZh91AY", "compressed with bzip2"},
     };
     for (int i = 0; i < COUNT(cases); i++)
         assert_file_refused(temporary_file("bad.mtx", cases[i][0]), PLAIT_NO_TYPE, PLAIT_BAD_FILE,
@@ -149,6 +152,21 @@ DEFINE_TEST(faults_are_named_with_their_line)
     assert_file_refused(temporary_path("absent.mtx"), PLAIT_NO_TYPE, PLAIT_IO_ERROR,
                         "absent.mtx: No such file");
     assert_file_refused(temporary_path(""), PLAIT_NO_TYPE, PLAIT_IO_ERROR, "Is a directory");
+}
+
+DEFINE_TEST(other_encodings_and_archives_are_named)
+{
+    static const char *const makers[][2] = {{"iconv -t UTF-16 a.mtx", "UTF-16"},
+                                            {"iconv -t UTF-16LE a.mtx", "UTF-16"},
+                                            {"iconv -t UTF-16BE a.mtx", "UTF-16"},
+                                            {"iconv -t UTF-32 a.mtx", "UTF-32"},
+                                            {"tar cz a.mtx", "a tar archive: unpack it"}};
+    temporary_file("a.mtx", BANNER "1 1 1\n1 1 1\n");
+    for (int i = 0; i < COUNT(makers); i++) {
+        run_program(
+            (const char *[]){"sh", "-c", "cd \"$0\" && $1 >other", temporary_path(""), makers[i][0], NULL});
+        assert_file_refused(temporary_path("other"), PLAIT_NO_TYPE, PLAIT_BAD_FILE, makers[i][1]);
+    }
 }
 
 DEFINE_TEST(the_first_fault_of_a_long_file_is_the_one_named)
@@ -254,6 +272,7 @@ int main(int argc, char **argv)
         TEST(each_real_matrix_gives_the_answer_in_its_index),
         TEST(untidy_files_read_like_clean_ones),
         TEST(faults_are_named_with_their_line),
+        TEST(other_encodings_and_archives_are_named),
         TEST(the_first_fault_of_a_long_file_is_the_one_named),
         TEST(damaged_gzip_data_is_refused),
         TEST(numbers_round_as_the_c_library_has_them),

@@ -35,11 +35,34 @@ static plait_status refuse_word(const char *p, const char *choices)
                 choices);
 }
 
+/* For a file with no banner: improves the message if it is of a kind that people take for Matrix Market. */
+static plait_status refuse_other_kinds(const char *text, int64_t bytes)
+{
+    static const char wide[] = "UTF-16 or UTF-32 text: save it as UTF-8 or ASCII";
+    static const struct {
+        int at, length;
+        const char *mark, *kind;
+    } kinds[] = {{0, 2, "\xff\xfe", wide},
+                 {0, 2, "\xfe\xff", wide},
+                 {0, 4, "\0\0\xfe\xff", wide},
+                 {0, 2, "%\0", wide},
+                 {0, 2, "\0%", wide},
+                 {257, 5, "ustar", "a tar archive: unpack it, and give the .mtx file inside"},
+                 {0, 4, "PK\3\4", "a zip archive: unpack it, and give the .mtx file inside"},
+                 {0, 3, "BZh", "compressed with bzip2: unpack it, since only gzip is read"},
+                 {0, 5, "\3757zXZ", "compressed with xz: unpack it, since only gzip is read"},
+                 {0, 4, "\x28\xb5\x2f\xfd", "compressed with zstd: unpack it, since only gzip is read"},
+                 {0, 7, "MATLAB ", "a MATLAB file: save the matrix in Matrix Market format"}};
+    for (int i = 0; i < COUNT_OF(kinds); i++)
+        if (kinds[i].at + kinds[i].length <= bytes &&
+            memcmp(text + kinds[i].at, kinds[i].mark, (size_t)kinds[i].length) == 0)
+            return fail(PLAIT_BAD_FILE, "the file is %s", kinds[i].kind);
+    return PLAIT_BAD_FILE;
+}
+
 static plait_status parse_banner(market_file *f, const char *p)
 {
     plait_file_info *info = &f->info;
-    if (memcmp(p, "\xff\xfe", 2) == 0 || memcmp(p, "\xfe\xff", 2) == 0 || memcmp(p, "%\0%\0", 4) == 0)
-        return fail(PLAIT_BAD_FILE, "the file is UTF-16 text: save it as UTF-8 or ASCII");
     const char *start = p;
     p += strspn(p, "%");
     if (p == start || !take_word(&p, "matrixmarket"))
@@ -114,7 +137,8 @@ static plait_status read_header_through(market_file *f, char *text)
             const char *first = skip_blanks(p);
             p = next_line(first);
             if (!f->info.symmetry && !is_line_end(*first)) {
-                TRY(parse_banner(f, first));
+                if (parse_banner(f, first) != PLAIT_OK)
+                    return refuse_other_kinds(text, bytes);
             } else if (!is_spent(first)) {
                 put_back(&f->source, p, end - p);
                 TRY(parse_sizes(f, first));

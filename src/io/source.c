@@ -1,6 +1,7 @@
 #include "io/source.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -75,10 +76,31 @@ void put_back(source *s, const char *text, int64_t bytes)
     s->rest_bytes += bytes;
 }
 
+/* Spells the character at p, and returns its length. */
+static size_t spell_character(const char *p, char spelling[24])
+{
+    /* What editors, web pages and terminals slip into text unseen. */
+    static const char *const names[][2] = {{"\xc2\xa0", "no-break space"},      {"\xa0", "no-break space"},
+                                           {"\xe2\x88\x92", "Unicode minus"},   {"\xe2\x80\x93", "en dash"},
+                                           {"\xef\xbb\xbf", "byte-order mark"}, {"\033", "escape"}};
+    for (int i = 0; i < COUNT_OF(names); i++)
+        if (strncmp(p, names[i][0], strlen(names[i][0])) == 0) {
+            snprintf(spelling, 24, "<%s>", names[i][1]);
+            return strlen(names[i][0]);
+        }
+    snprintf(spelling, 24, *p > ' ' && *p <= '~' ? "%c" : *p ? "<0x%02x>" : "<zero byte>", (unsigned char)*p);
+    return 1;
+}
+
 excerpt word_at(const char *p)
 {
     excerpt e = {{0}};
-    for (size_t i = 0; i + 1 < sizeof e.text && !is_blank(p[i]) && !is_line_end(p[i]); i++)
-        e.text[i] = p[i] > ' ' && p[i] <= '~' ? p[i] : '?';
+    for (size_t used = 0; !is_blank(*p) && !is_line_end(*p);) {
+        char spelling[24];
+        p += spell_character(p, spelling);
+        if (used + strlen(spelling) >= sizeof e.text)
+            break;
+        used = (size_t)(stpcpy(e.text + used, spelling) - e.text);
+    }
     return e;
 }

@@ -6,8 +6,12 @@
 
 #include "io/decimal.h"
 
+/* The fuzz target sets a small one, so that short files have many chunks. */
+#ifndef MAX_LINE
+#define MAX_LINE (64 << 10)
+#endif
+
 enum {
-    MAX_LINE = 64 << 10,
     CHUNK_BYTES = 2 * MAX_LINE, /* A chunk and its entries stay in a core's own cache. */
     CHUNK_ROOM = CHUNK_BYTES + 1 + TEXT_SLACK
 };
@@ -79,9 +83,9 @@ static inline const char *parse_count(const char *p, int64_t *count)
     return p > start && ends_word(*p) ? p : NULL;
 }
 
-/* The start of a word for a message, with control characters and other bytes past ASCII replaced. */
+/* The start of a word for a message. Control characters and bytes past ASCII are named, or given in hex. */
 typedef struct excerpt {
-    char text[40];
+    char text[72];
 } excerpt;
 
 excerpt word_at(const char *p);
