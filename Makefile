@@ -2,13 +2,14 @@
 #
 #   make                                   the libraries and the command
 #   make run [MATRIX=file] [DEVICE=spec]   solve a sparse system
-#   make test                              the tests, on every device present
+#   make test [TESTS=regex]                the tests, on every device present
 #   make test-large                        the slow ones, and those past 2^31 elements
 #   make bench [DEVICE=spec]               the figures of docs/performance.md
 
 BUILD ?= build
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
+TESTS ?= .
 RACES ?= spmv spmv-transposed spmv-symmetric spmv-bsr spmv-sliced spmm-rows-8 spmm-rows-64 spmm-columns-8 sddmm-64 \
          spsv spsm-rows spsm-columns ilu0 ic0 ic0-cg spgemm spgemm-values spadd csr2csc \
          axpy dot nrm2 iamax tiny-call gemm trsm trsm-skinny syrk-skinny batch-gemm batch-trsm \
@@ -32,14 +33,17 @@ command:
 
 tests:
 	@cmake/setup build test
-	@cmake -S . -B $(BUILD) --log-level=WARNING -DPLAIT_TESTS=ON $(CMAKE_FLAGS)
+	@python=ON; cmake/venv $(BUILD)/venv test || { python=OFF; echo "The Python package's tests are left out." >&2; }; \
+	    cmake -S . -B $(BUILD) --log-level=WARNING -DPLAIT_TESTS=ON -DPLAIT_PYTHON=$$python \
+	        -DPython_EXECUTABLE="$(abspath $(BUILD))/venv/bin/python" $(CMAKE_FLAGS)
 	@cmake --build $(BUILD) --parallel $(JOBS)
 
 run: command
 	@$(BUILD)/bin/plait solve --device "$$DEVICE" $${MATRIX:+-- "$$MATRIX"}
 
 test: tests
-	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --label-exclude 'large|thorough'
+	ctest --test-dir $(BUILD) --parallel $(JOBS) --output-on-failure --label-exclude 'large|thorough' \
+	    --tests-regex '$(TESTS)'
 
 test-large: tests
 	ctest --test-dir $(BUILD) --output-on-failure --label-regex large

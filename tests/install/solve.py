@@ -1,0 +1,5 @@
+"""A user's first job, in an environment where pip installed Plait and nothing else."""
+
+import plait
+
+print(plait.__version__)
