@@ -1,122 +1,14 @@
-/* Conversions among sparse formats. Values are multiples of 1/64, so that sums of duplicates are exact. */
-#include <stdlib.h>
+/* Conversions among sparse formats. */
 #include <string.h>
 
+#include "support/converting.h"
 #include "support/data.h"
 #include "support/graph.h"
-
-static triplets with_exact_values(triplets t)
-{
-    for (int64_t k = 0; k < t.count; k++) {
-        const number z = 64 * random_number(t.type);
-        t.at[k].value = number_of(round(creal(z)), round(cimag(z))) / 64;
-    }
-    return t;
-}
 
 static triplets random_model(plait_type type, int64_t rows, int64_t cols, int kind, bool jumbled)
 {
     const triplets t = triplets_random(type, rows, cols, 7, (pattern_kind)(kind % PATTERN_KINDS));
     return with_exact_values(jumbled ? triplets_jumbled(t) : t);
-}
-
-typedef struct ranked {
-    int64_t key[3];
-    triplet entry;
-} ranked;
-
-static int by_key(const void *left, const void *right)
-{
-    const ranked *a = left, *b = right;
-    for (int i = 0; i < 3; i++)
-        if (a->key[i] != b->key[i])
-            return a->key[i] < b->key[i] ? -1 : 1;
-    return 0;
-}
-
-/* Stably sorted into the order in which the storage holds its values. */
-static triplets in_stored_order(triplets t, plait_storage s)
-{
-    const int64_t b = s.block;
-    ranked *list = host_array(t.count, sizeof *list);
-    for (int64_t k = 0; k < t.count; k++) {
-        const int64_t i = t.at[k].row, j = t.at[k].col;
-        const int64_t within = s.flags & PLAIT_BLOCKS_BY_COLUMN ? j % b * b + i % b : i % b * b + j % b;
-        list[k] = s.format == PLAIT_FORMAT_CSC ? (ranked){{j, i, k}, t.at[k]}
-                                               : (ranked){{i / b, j / b * b * b + within, k}, t.at[k]};
-    }
-    qsort(list, (size_t)t.count, sizeof *list, by_key);
-    triplets out = triplets_empty(t.type, t.rows, t.cols);
-    for (int64_t k = 0; k < t.count; k++)
-        triplets_add(&out, list[k].entry.row, list[k].entry.col, list[k].entry.value);
-    return out;
-}
-
-static triplets with_whole_blocks(triplets t, int64_t b)
-{
-    triplets corners = triplets_empty(t.type, t.rows, t.cols);
-    for (int64_t k = 0; k < t.count; k++)
-        triplets_add(&corners, t.at[k].row / b * b, t.at[k].col / b * b, 0);
-    corners = triplets_merged(corners);
-    triplets all = triplets_viewed(t, 0);
-    for (int64_t k = 0; k < corners.count * b * b; k++)
-        triplets_add(&all, corners.at[k / b / b].row + k / b % b, corners.at[k / b / b].col + k % b, 0);
-    return all;
-}
-
-static void assert_same_entries(triplets got, triplets want, bool with_values)
-{
-    assert_int_equal(got.rows, want.rows);
-    assert_int_equal(got.cols, want.cols);
-    if (got.count != want.count)
-        fail_test("%ld entries, not %ld", (long)got.count, (long)want.count);
-    for (int64_t k = 0; k < got.count; k++) {
-        const triplet g = got.at[k], w = want.at[k];
-        if (g.row != w.row || g.col != w.col || (with_values && g.value != rounded_to(got.type, w.value)))
-            fail_test("entry %ld is (%ld, %ld) = %g%+gi, not (%ld, %ld) = %g%+gi", (long)k, (long)g.row,
-                      (long)g.col, creal(g.value), cimag(g.value), (long)w.row, (long)w.col, creal(w.value),
-                      cimag(w.value));
-    }
-}
-
-static void assert_holds(const plait_sparse *b, triplets viewed, bool keeps_duplicates)
-{
-    const plait_storage s = plait_sparse_storage(b);
-    if (s.block > 1)
-        viewed = with_whole_blocks(viewed, s.block);
-    if (s.block > 1 || !keeps_duplicates)
-        viewed = triplets_merged(viewed);
-    assert_same_entries(triplets_download(b), in_stored_order(viewed, s), s.values);
-}
-
-static plait_sparse *converted(plait_sparse_view a, plait_target target)
-{
-    plait_sparse *b = NULL;
-    assert_ok(plait_convert(queue, &b, a, target));
-    return keep_matrix(b);
-}
-
-static plait_sparse *handle_on(plait_storage s)
-{
-    plait_sparse *a = NULL;
-    assert_ok(plait_sparse_create(queue, &a, s));
-    return keep_matrix(a);
-}
-
-static void *poisoned(int64_t count, plait_type type)
-{
-    const size_t size = plait_type_size(type);
-    return device_copy(memset(host_array(count + 1, size), 0x7f, (size_t)count * size), count, size);
-}
-
-static plait_storage with_arrays(plait_storage s)
-{
-    const bool coo = s.format == PLAIT_FORMAT_COO, csc = s.format == PLAIT_FORMAT_CSC;
-    s.offsets = coo ? NULL : poisoned((csc ? s.cols : s.rows) / s.block + 1, s.offset_type);
-    s.row_indices = coo || csc ? poisoned(s.entries, s.index_type) : NULL;
-    s.col_indices = csc ? NULL : poisoned(s.entries, s.index_type);
-    s.values = poisoned(s.entries * s.block * s.block, s.value_type);
-    return s;
 }
 
 static const plait_target targets[] = {
@@ -132,19 +24,6 @@ static const plait_target targets[] = {
     {.format = PLAIT_FORMAT_CSC, .flags = PLAIT_PATTERN_ONLY},
     {0},
 };
-
-static void assert_described(plait_storage got, plait_target t, plait_storage source)
-{
-    assert_int_equal(got.format, t.format ? t.format : source.format);
-    assert_int_equal(got.value_type, t.value_type ? t.value_type : source.value_type);
-    assert_int_equal(got.index_type, t.index_type ? t.index_type : source.index_type);
-    assert_int_equal(got.base, t.base);
-    assert_int_equal(got.block, t.block ? t.block : t.format ? 1 : source.block);
-    assert_int_equal(got.flags & PLAIT_BLOCKS_BY_COLUMN,
-                     (t.format ? t.flags : source.flags) & PLAIT_BLOCKS_BY_COLUMN);
-    assert_int_equal(!got.values, !!(t.flags & PLAIT_PATTERN_ONLY));
-    assert_true(got.flags & PLAIT_SORTED || t.flags & PLAIT_KEEP_DUPLICATES);
-}
 
 /* Every storing meets every view, sorted and not; types, shapes and targets take turns. */
 DEFINE_TEST(every_storing_and_view_converts)
@@ -223,7 +102,7 @@ DEFINE_TEST(many_scattered_entries_transpose)
         const triplets t = triplets_random(PLAIT_DOUBLE, rows, cols, 8, SCATTERED);
         assert_true(t.count > 1 << 18);
         plait_sparse *a = converted(plait_trans(sparse_store(t, all_storings[0]).handle), PLAIT_AS_CSR);
-        assert_true(plait_sparse_storage(handle_on(plait_sparse_storage(a))).flags & PLAIT_SORTED);
+        assert_true(plait_sparse_storage(borrowing(plait_sparse_storage(a))).flags & PLAIT_SORTED);
         assert_same_entries(triplets_download(converted(plait_trans(a), PLAIT_AS_CSR)), t, true);
     }
 }
@@ -269,23 +148,11 @@ DEFINE_TEST(the_staged_form_fills_arrays_and_moves_new_values)
     for (int n = 0; n < 3 * COUNT(targets); n++) {
         const int mark = fixture_mark();
         const plait_target target = targets[n % COUNT(targets)];
-        const bool keeps = target.flags & PLAIT_KEEP_DUPLICATES;
         const uint32_t flags = all_view_flags[n * 5 % COUNT(all_view_flags)];
         const sparse a =
             sparse_store(random_model(all_types[n % 4], 120, 120, n, n % 3), all_storings[n % 10]);
         describe_case("case %d", n);
-        plait_storage s;
-        assert_ok(plait_convert_count(queue, sparse_view(a, flags), target, &s));
-        const int64_t plan_bytes = plait_sparse_plan_bytes(a.handle);
-        s = with_arrays(s);
-        assert_ok(plait_convert_fill(queue, sparse_view(a, flags), s));
-        const plait_sparse *b = handle_on(s);
-        assert_holds(b, triplets_viewed(a.model, flags), keeps);
-        with_exact_values(a.model);
-        sparse_upload(a);
-        assert_ok(plait_convert_values(queue, sparse_view(a, flags), s));
-        assert_holds(b, triplets_viewed(a.model, flags), keeps);
-        assert_int_equal(plait_sparse_plan_bytes(a.handle), plan_bytes);
+        check_staged_conversion(a, flags, target);
         free_fixtures(mark);
     }
 }
@@ -298,7 +165,7 @@ DEFINE_TEST(filling_needs_no_count_when_duplicates_are_kept)
     s.format = PLAIT_FORMAT_CSC;
     s = with_arrays(s);
     assert_ok(plait_convert_fill(queue, plait_whole(a.handle), s));
-    assert_holds(handle_on(s), a.model, true);
+    assert_holds(borrowing(s), a.model, true);
     assert_int_equal(plait_sparse_plan_bytes(a.handle), 0);
     s.flags |= PLAIT_SORTED;
     assert_refused(plait_convert_fill(queue, plait_whole(a.handle), s), PLAIT_BAD_SHAPE,
@@ -321,7 +188,7 @@ DEFINE_TEST(a_transposition_that_keeps_duplicates_never_waits)
             with_exact_values(a.model);
             sparse_upload(a);
             replay(g);
-            assert_holds(handle_on(s), a.model, true);
+            assert_holds(borrowing(s), a.model, true);
         }
         destroy_graph(g);
     }
@@ -333,7 +200,7 @@ DEFINE_TEST(empty_matrices_and_patterns_convert)
     const int32_t *none = NULL;
     for (int n = 0; n < COUNT(shapes) * COUNT(targets); n++) {
         const triplets t = triplets_empty(PLAIT_DOUBLE, shapes[n % 4][0], shapes[n % 4][1]);
-        plait_sparse *a = handle_on(PLAIT_CSR(t.rows, t.cols, 0, none, none, (double *)NULL));
+        plait_sparse *a = borrowing(PLAIT_CSR(t.rows, t.cols, 0, none, none, (double *)NULL));
         assert_holds(converted(plait_whole(a), targets[n / 4]), t, false);
         assert_holds(converted(plait_unit(plait_upper(a)), targets[n / 4]),
                      triplets_viewed(t, PLAIT_UPPER | PLAIT_UNIT), false);
@@ -364,7 +231,7 @@ DEFINE_TEST(sorting_in_place_keeps_duplicates_and_drops_plans)
     const int32_t offsets[] = {0, 2}, columns[] = {1, 0};
     const double values[] = {1, 2, 3, 4, 5, 6, 7, 8};
     plait_sparse *blocks =
-        handle_on(PLAIT_BSR(2, 4, 2, 2, (int32_t *)device_copy(offsets, 2, 4),
+        borrowing(PLAIT_BSR(2, 4, 2, 2, (int32_t *)device_copy(offsets, 2, 4),
                             (int32_t *)device_copy(columns, 2, 4), (double *)device_copy(values, 8, 8)));
     assert_ok(plait_sparse_sort(queue, blocks));
     assert_holds(blocks, triplets_of(PLAIT_DOUBLE, 2, 4, (number[]){5, 6, 1, 2, 7, 8, 3, 4}), false);

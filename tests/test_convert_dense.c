@@ -1,14 +1,5 @@
 /* Conversions that read or write dense views. */
-#include "support/sparse.h"
-
-static dense as_dense(triplets t, layout l)
-{
-    const dense d = dense_filled(t.type, t.rows, t.cols, l, 0);
-    for (int64_t k = 0; k < t.count; k++)
-        AT(d, t.at[k].row, t.at[k].col) += t.at[k].value;
-    dense_upload(d);
-    return d;
-}
+#include "support/converting.h"
 
 DEFINE_TEST(every_storing_and_view_becomes_dense)
 {
@@ -23,11 +14,8 @@ DEFINE_TEST(every_storing_and_view_becomes_dense)
         for (int64_t k = 0; k < t.count; k++)
             t.at[k].value = rounded_to(type, number_of((double)(k % 17), (double)(k % 5)));
         const sparse a = sparse_store(t, all_storings[n % COUNT(all_storings)]);
-        const dense want = as_dense(triplets_viewed(a.model, flags), BY_ROWS);
-        const dense y = dense_filled(type, want.rows, want.cols, (layout)(n % LAYOUT_COUNT), NAN);
         describe_case("case %d", n);
-        assert_ok(plait_to_dense(queue, sparse_view(a, flags), y.view));
-        assert_dense(y, expect_exactly(want));
+        check_to_dense(a, flags, (layout)(n % LAYOUT_COUNT));
         assert_int_equal(plait_sparse_plan_bytes(a.handle), 0);
         free_fixtures(mark);
     }
@@ -47,19 +35,11 @@ DEFINE_TEST(dense_views_of_every_layout_become_sparse)
         dense_upload(x);
         const uint32_t flags = rows == cols ? all_view_flags[n % 14] & ~(uint32_t)PLAIT_TRANSPOSED : 0;
         const plait_format format = n % 7 == 1 ? PLAIT_FORMAT_COO : (plait_format)0;
-        const triplets want =
-            triplets_merged(triplets_viewed(triplets_of(x.type, rows, cols, x.values), flags));
-        const plait_target target = {
-            .format = format, .offset_type = n % 3 ? PLAIT_NO_TYPE : PLAIT_INT64, .base = n / 2 % 2};
-        plait_sparse *b = NULL;
         describe_case("case %d", n);
-        assert_ok(plait_from_dense(queue, &b, plait_view_as(x.view, flags), target));
-        const triplets got = triplets_download(keep_matrix(b));
-        assert_int_equal(plait_sparse_storage(b).format, format ? format : PLAIT_FORMAT_CSR);
-        assert_int_equal(got.count, want.count);
-        for (int64_t k = 0; k < got.count; k++)
-            assert_true(got.at[k].row == want.at[k].row && got.at[k].col == want.at[k].col &&
-                        got.at[k].value == want.at[k].value);
+        check_from_dense(x, flags,
+                         (plait_target){.format = format,
+                                        .offset_type = n % 3 ? PLAIT_NO_TYPE : PLAIT_INT64,
+                                        .base = n / 2 % 2});
         free_fixtures(mark);
     }
 }
@@ -80,13 +60,8 @@ DEFINE_TEST(casts_round_between_all_floating_types)
     for (int n = 0; n < 48; n++) {
         const int64_t rows = n % 5 ? 37 : 1, cols = n % 7 ? 21 : 1500;
         const dense x = dense_random(all_types[n % 4], rows, cols, (layout)(n % LAYOUT_COUNT));
-        const dense y = dense_filled(all_types[n / 4 % 4], rows, cols, (layout)(n / 5 % LAYOUT_COUNT), NAN);
-        const bool conjugated = n >= 32;
         describe_case("case %d", n);
-        assert_ok(plait_cast(queue, conjugated ? plait_conj(x.view) : x.view, y.view));
-        for (int64_t k = 0; k < rows * cols; k++)
-            y.values[k] = rounded_to(y.type, conjugated ? conj(x.values[k]) : x.values[k]);
-        assert_dense(y, expect_exactly(y));
+        check_cast(x, n >= 32, all_types[n / 4 % 4], (layout)(n / 5 % LAYOUT_COUNT));
     }
 }
 

@@ -1,50 +1,7 @@
 /* Sampled products against the oracle. */
 #include <inttypes.h>
 
-#include "support/sparse.h"
-
-/* Where a view reads the stored entry e, if it does. */
-static bool is_viewed_at(triplet e, uint32_t flags, int64_t *i, int64_t *j)
-{
-    *i = flags & PLAIT_TRANSPOSED ? e.col : e.row;
-    *j = flags & PLAIT_TRANSPOSED ? e.row : e.col;
-    return !(flags & PLAIT_LOWER && *j > *i) && !(flags & PLAIT_UPPER && *j < *i) &&
-           !(flags & PLAIT_UNIT && *i == *j);
-}
-
-/* Samples, and compares every stored value. c's model is then what the device holds. */
-static void check_sampled(sparse c, uint32_t flags, number alpha, dense a, dense b, number beta,
-                          uint32_t conjugates)
-{
-    const plait_type type = c.model.type;
-    const uint32_t a_flags = conjugates & 1 ? PLAIT_CONJUGATED : 0,
-                   b_flags = conjugates & 2 ? PLAIT_CONJUGATED : 0;
-    assert_ok(plait_sddmm(queue, scalar_at((plait_location)random_below(3), type, alpha),
-                          plait_view_as(a.view, a_flags), plait_view_as(b.view, b_flags),
-                          scalar_at((plait_location)random_below(3), type, beta), sparse_view(c, flags)));
-    const dense left = dense_viewed(a, a_flags), right = dense_viewed(b, b_flags);
-    const void *values = host_copy(c.storage.values, c.storage.entries * c.storage.block * c.storage.block,
-                                   plait_type_size(type));
-    const bool conjugated = flags & PLAIT_CONJUGATED;
-    for (int64_t k = 0, i, j; k < c.model.count; k++) {
-        const number old = c.model.at[k].value, got = load_element(values, type, c.places[k]);
-        number wanted = old;
-        double size = 0;
-        if (is_viewed_at(c.model.at[k], flags, &i, &j)) {
-            wanted = beta == 0 ? 0 : beta * (conjugated ? conj(old) : old);
-            size = magnitude(wanted);
-            for (int64_t l = 0; l < a.cols && alpha != 0; l++) {
-                wanted += alpha * AT(left, i, l) * AT(right, l, j);
-                size += magnitude(alpha) * magnitude(AT(left, i, l)) * magnitude(AT(right, l, j));
-            }
-            wanted = conjugated ? conj(wanted) : wanted;
-        }
-        if (!is_close(type, got, wanted, rounding_bound(type, a.cols + 4, size)))
-            fail_test("entry %" PRId64 " is %g%+gi, not %g%+gi", k, creal(got), cimag(got), creal(wanted),
-                      cimag(wanted));
-        c.model.at[k].value = got;
-    }
-}
+#include "support/multiplying.h"
 
 static void check_random(sparse c, uint32_t flags, int64_t depth, layout left, layout right)
 {

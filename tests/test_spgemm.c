@@ -12,44 +12,6 @@ static const storing result_kinds[] = {{0},
                                        {.base = 1, .wide_indices = true},
                                        {.format = PLAIT_FORMAT_CSC, .base = 1}};
 
-static plait_target target_like(storing kind)
-{
-    return (plait_target){.format = kind.format,
-                          .offset_type = kind.wide_offsets ? PLAIT_INT64 : PLAIT_INT32,
-                          .index_type = kind.wide_indices ? PLAIT_INT64 : PLAIT_INT32,
-                          .base = kind.base};
-}
-
-static plait_sparse *make_whole(plait_terms t, plait_target target)
-{
-    plait_sparse *c;
-    assert_ok(t.b.matrix ? plait_spgemm(queue, &c, t.alpha, t.a, t.b, t.beta, t.d, target)
-                         : plait_spadd(queue, &c, t.alpha, t.a, t.beta, t.d, target));
-    return keep_matrix(c);
-}
-
-/* In one call, then its values again before and after an analysis, then in stages. */
-static void check_stages(plait_terms t, terms_model m, storing kind)
-{
-    const int mark = fixture_mark();
-    plait_sparse *c = make_whole(t, target_like(kind));
-    const plait_storage s = plait_sparse_storage(c);
-    assert_true(s.base == kind.base && (s.offset_type == PLAIT_INT64) == kind.wide_offsets &&
-                (s.index_type == PLAIT_INT64) == kind.wide_indices && s.flags & PLAIT_SORTED);
-    assert_terms_at(__FILE__, __LINE__, c, m);
-    poison_values(c);
-    assert_ok(plait_terms_values(queue, t, c));
-    assert_terms_at(__FILE__, __LINE__, c, m);
-    if (t.b.matrix) {
-        assert_ok(plait_terms_analyse(queue, t, c));
-        poison_values(c);
-        assert_ok(plait_terms_values(queue, t, c));
-        assert_terms_at(__FILE__, __LINE__, c, m);
-    }
-    assert_terms_at(__FILE__, __LINE__, make_in_stages(t, m.a->type, kind, true), m);
-    free_fixtures(mark);
-}
-
 /* Types and widths in rotation. Where kernels compile slowly, two of the eight serve. */
 static plait_type type_of_turn(int turn)
 {
@@ -280,24 +242,8 @@ DEFINE_TEST(dense_results_match_the_oracle)
         const plait_type type = type_of_turn(turn);
         const triplets a = triplets_random(type, s[0], s[1], s[3], SCATTERED);
         const triplets b = triplets_random(type, s[1], s[2], s[3], (pattern_kind)(turn % PATTERN_KINDS));
-        const number alpha = turn % 7 == 6 ? 0 : random_number(type),
-                     beta = turn % 4 < 2 ? 0 : random_number(type);
-        const dense c = beta == 0 ? dense_filled(type, s[0], s[2], (layout)(turn % LAYOUT_COUNT), NAN)
-                                  : dense_random(type, s[0], s[2], (layout)(turn % LAYOUT_COUNT));
-        const dense full_b = dense_filled(type, b.rows, b.cols, BY_ROWS, 0);
-        for (int64_t k = 0; k < b.count; k++)
-            AT(full_b, b.at[k].row, b.at[k].col) = b.at[k].value;
-        const uint32_t part = parts[turn % COUNT(parts)];
-        const expectation e = expect_sparse_product(alpha, a, full_b, beta, c);
-        for (int64_t k = 0; part && k < e.rows * e.cols; k++)
-            if (part == PLAIT_UPPER ? k % e.cols < k / e.cols : k % e.cols > k / e.cols)
-                e.values[k] = c.values[k], e.bounds[k] = 0;
-        const plait_location location = (plait_location)(turn % 3);
-        assert_ok(plait_spgemm_dense(queue, scalar_at(location, type, alpha),
-                                     stored(&a, storing_of_turn(turn, 0)),
-                                     stored(&b, storing_of_turn(turn, turn)), scalar_at(location, type, beta),
-                                     plait_view_as(c.view, part)));
-        assert_dense(c, e);
+        check_dense_result(stored(&a, storing_of_turn(turn, 0)), stored(&b, storing_of_turn(turn, turn)), a,
+                           b, (layout)(turn % LAYOUT_COUNT), parts[turn % COUNT(parts)]);
         free_fixtures(mark);
     }
 }

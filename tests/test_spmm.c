@@ -4,27 +4,18 @@
 
 #include "support/data.h"
 #include "support/graph.h"
+#include "support/multiplying.h"
 
 typedef struct shape {
     int64_t columns;
     layout b, c;
 } shape;
 
-/* One product with random factors in random places, and now and then a conjugated b. */
 static void check_product(sparse a, uint32_t flags, triplets viewed, shape s)
 {
     const int mark = fixture_mark();
-    const plait_type type = viewed.type;
-    const number alpha = random_below(3) ? random_number(type) : 1,
-                 beta = random_below(2) ? random_number(type) : 0;
-    const uint32_t b_flags = random_below(3) ? 0 : PLAIT_CONJUGATED;
-    const dense b = dense_random(type, viewed.cols, s.columns, s.b);
-    const dense c = beta == 0 ? dense_filled(type, viewed.rows, s.columns, s.c, NAN)
-                              : dense_random(type, viewed.rows, s.columns, s.c);
-    assert_ok(plait_spmm(queue, scalar_at((plait_location)random_below(3), type, alpha),
-                         sparse_view(a, flags), plait_view_as(b.view, b_flags),
-                         scalar_at((plait_location)random_below(3), type, beta), c.view));
-    assert_dense(c, expect_sparse_product(alpha, viewed, dense_viewed(b, b_flags), beta, c));
+    check_multiply(plait_spmm, sparse_view(a, flags), viewed,
+                   dense_random(viewed.type, viewed.cols, s.columns, s.b), s.c);
     free_fixtures(mark);
 }
 

@@ -5,7 +5,7 @@
 #include "support/data.h"
 #include "support/multiplying.h"
 
-/* Counts cases, so that types, strides and the places of scalars take turns. */
+/* Counts cases, so that strides and levels take turns. */
 static int turn;
 
 /* An emulated GPU compiles slowly, so there each index width meets only two of the types. */
@@ -20,17 +20,9 @@ static plait_type type_for(storing s, int n)
 static void multiply_and_compare(plait_sparse_view a, triplets viewed)
 {
     static const layout layouts[] = {BY_COLUMNS, BY_COLUMNS, BY_STRIDES, BY_COLUMNS, BACKWARDS};
-    const plait_type type = viewed.type;
     const int n = turn++;
-    const number alpha = n % 4 ? random_number(type) : 1, beta = n % 3 ? random_number(type) : 0;
-    const uint32_t x_flags = n % 7 == 3 ? PLAIT_CONJUGATED : 0;
-    const dense x = dense_random(type, viewed.cols, 1, layouts[n % 5]);
-    const dense y = beta == 0 ? dense_filled(type, viewed.rows, 1, layouts[n / 5 % 5], NAN)
-                              : dense_random(type, viewed.rows, 1, layouts[n / 5 % 5]);
-    assert_ok(plait_spmv(queue, scalar_at((plait_location)(n / 2 % 3), type, alpha), a,
-                         plait_view_as(x.view, x_flags), scalar_at((plait_location)(n / 3 % 3), type, beta),
-                         y.view));
-    assert_dense(y, expect_sparse_product(alpha, viewed, dense_viewed(x, x_flags), beta, y));
+    check_multiply(plait_spmv, a, viewed, dense_random(viewed.type, viewed.cols, 1, layouts[n % 5]),
+                   layouts[n / 5 % 5]);
 }
 
 /* Every method at one level: a product, then new values, then another. */

@@ -20,25 +20,6 @@ static const uint32_t triangles[] = {
     PLAIT_DIAGONAL | PLAIT_UNIT,
 };
 
-/* One solve with a random alpha, which is in place or has a conjugated b now and then. */
-static void check_solve(sparse a, uint32_t flags, triplets viewed, int64_t columns, layout from, layout to)
-{
-    const int mark = fixture_mark();
-    const plait_type type = a.model.type;
-    const number alpha = random_below(2) ? 1 : rounded_to(type, 1.5 + random_number(type));
-    const uint32_t b_flags = random_below(4) ? 0 : PLAIT_CONJUGATED;
-    const bool in_place = from == to && random_below(2);
-    const dense b = dense_random(type, viewed.rows, columns, from);
-    const dense x = in_place ? b : dense_filled(type, viewed.rows, columns, to, NAN);
-    assert_ok((columns == 1 ? plait_spsv
-                            : plait_spsm)(queue, scalar_at((plait_location)random_below(3), type, alpha),
-                                          sparse_view(a, flags), plait_view_as(b.view, b_flags), x.view));
-    assert_solves(viewed, alpha, dense_viewed(b, b_flags), x);
-    if (!in_place)
-        assert_unchanged(b);
-    free_fixtures(mark);
-}
-
 /* One right side and several, before and after each kind of analysis. */
 static void check_preparations(triplets t, storing s, uint32_t flags, int64_t columns)
 {

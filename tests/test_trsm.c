@@ -2,58 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "support/dense.h"
-
-static bool is_used(uint32_t flags, int64_t i, int64_t j)
-{
-    return i == j ? !(flags & PLAIT_UNIT) : (i > j) == ((flags & PLAIT_LOWER) != 0);
-}
-
-/* Well conditioned, with NaN wherever it must not be used. */
-static dense triangle(plait_type type, int64_t n, layout l, uint32_t flags)
-{
-    const dense a = dense_random(type, n, n, l);
-    for (int64_t i = 0; i < n; i++)
-        for (int64_t j = 0; j < n; j++)
-            AT(a, i, j) = !is_used(flags, i, j) ? NAN
-                          : i == j              ? 2 + AT(a, i, j)
-                                                : AT(a, i, j) / sqrt((double)n);
-    dense_upload(a);
-    return a;
-}
-
-/* A solution is judged by its residual, element by element: a x = alpha b to within the rounding of a x. */
-static void assert_solves(dense a, dense x, number alpha, dense b)
-{
-    const expectation e = expect_dense_product(1, a, x, 0, b);
-    for (int64_t at = 0; at < b.rows * b.cols; at++)
-        if (!is_close(b.type, e.values[at], alpha * b.values[at], 2 * e.bounds[at]))
-            fail_test("row %" PRId64 " of right side %" PRId64 " is off by %g", at / b.cols, at % b.cols,
-                      magnitude(e.values[at] - alpha * b.values[at]));
-}
-
-static void check_triangle(plait_type type, int64_t n, int64_t sides, bool multiply)
-{
-    const uint32_t flags = (random_below(2) ? PLAIT_LOWER : PLAIT_UPPER) |
-                           (random_below(3) ? 0 : PLAIT_UNIT) | (random_below(3) ? 0 : PLAIT_CONJUGATED);
-    const layout a_layout = (layout)random_below(LAYOUT_COUNT), b_layout = (layout)random_below(LAYOUT_COUNT);
-    const number alpha = random_below(3) ? random_number(type) : 1;
-    const plait_scalar factor = scalar_at((plait_location)random_below(3), type, alpha);
-    describe_case("%s, %c, %" PRId64 " x %" PRId64 ", flags %x, layouts %d %d", multiply ? "trmm" : "trsm",
-                  type_letter(type), n, sides, flags, a_layout, b_layout);
-    const dense a = triangle(type, n, a_layout, flags), b = dense_random(type, n, sides, b_layout);
-    const dense model = dense_viewed(a, flags);
-    const expectation product = multiply ? expect_dense_product(alpha, model, b, 0, b) : expect_zeros(0, 0);
-    for (method_walk w = {0}; next_method(&w);) {
-        dense_upload(b);
-        assert_ok((multiply ? plait_trmm : plait_trsm)(queue, factor, plait_view_as(a.view, flags), b.view));
-        if (multiply)
-            assert_dense(b, product);
-        else
-            assert_solves(model, dense_download(b), alpha, b);
-    }
-    free_fixtures(0);
-}
+#include "support/triangles.h"
 
 /* Kernels compile slowly on an emulated GPU, so there floats are solved and complex doubles multiplied. */
 static void check_triangles(bool multiply)
@@ -141,7 +90,8 @@ DEFINE_TEST(inf_and_nan_flow_only_to_rows_that_depend_on_them)
         const bool multiply = turn % 2;
         const plait_type type = multiply ? PLAIT_COMPLEX_DOUBLE : PLAIT_FLOAT;
         const int64_t n = (int64_t[]){6, 45, 270}[turn / 2], bad = n - 3;
-        const dense a = triangle(type, n, BY_COLUMNS, PLAIT_LOWER), b = dense_random(type, n, 2, BY_COLUMNS);
+        const dense a = dense_triangle(type, n, BY_COLUMNS, PLAIT_LOWER),
+                    b = dense_random(type, n, 2, BY_COLUMNS);
         for (method_walk w = {0}; next_method(&w);) {
             dense_upload(b);
             assert_ok(plait_memset(queue, plait_row(b.view, bad).data, 0xff, plait_type_size(type)));
@@ -171,7 +121,7 @@ DEFINE_TEST(a_zero_alpha_clears_b_whatever_the_operands_hold)
 DEFINE_TEST(a_solve_from_the_right_works_on_blocks_of_one_matrix)
 {
     const int64_t n = 37, sides = 50;
-    const dense whole = triangle(PLAIT_FLOAT, n + sides, BY_PADDED_COLUMNS, PLAIT_LOWER);
+    const dense whole = dense_triangle(PLAIT_FLOAT, n + sides, BY_PADDED_COLUMNS, PLAIT_LOWER);
     const plait_view a = plait_lower(plait_block(whole.view, 0, 0, n, n)),
                      b = plait_block(whole.view, n, 0, sides, n);
     for (method_walk w = {0}; next_method(&w);) {
@@ -190,38 +140,14 @@ DEFINE_TEST(a_solve_from_the_right_works_on_blocks_of_one_matrix)
 
 /* ---- Row interchanges ---- */
 
-static void swap_model_rows(expectation e, int64_t i, int64_t other)
-{
-    for (int64_t j = 0; j < e.cols; j++) {
-        const number held = AT(e, i, j);
-        AT(e, i, j) = AT(e, other, j);
-        AT(e, other, j) = held;
-    }
-}
-
 DEFINE_TEST(laswp_matches_the_oracle_and_backwards_undoes_it)
 {
     static const int64_t shapes[][3] = {{4, 0, 2}, {4, 3, 0},      {1, 1, 1},
                                         {9, 5, 9}, {200, 37, 150}, {70, 1100, 20}};
     for (int turn = 0; turn < 6 * COUNT(shapes); turn++) {
         const int64_t rows = shapes[turn / 6][0], cols = shapes[turn / 6][1], count = shapes[turn / 6][2];
-        const uint32_t how = (uint32_t)random_below(3);
-        const dense a = dense_random(all_types[random_below(4)], rows, cols, (layout)(turn % LAYOUT_COUNT));
-        const dense pivots = dense_filled(random_below(2) ? PLAIT_INT32 : PLAIT_INT64, count, 1,
-                                          (layout)random_below(LAYOUT_COUNT), 0);
-        describe_case("%" PRId64 " x %" PRId64 ", turn %d, how %d", rows, cols, turn, (int)how);
-        const expectation e = expect_exactly(a);
-        for (int64_t i = 0; i < count; i++) {
-            const int64_t other = random_below(4) ? random_below(rows) : i;
-            pivots.values[i] =
-                (double)(other + (how == PLAIT_PIVOTS_RELATIVE ? -i : how == PLAIT_PIVOTS_FROM_1));
-            swap_model_rows(e, i, other);
-        }
-        dense_upload(pivots);
-        assert_ok(plait_laswp(queue, a.view, pivots.view, how));
-        assert_dense(a, e);
-        assert_ok(plait_laswp(queue, a.view, pivots.view, how | PLAIT_PIVOTS_BACKWARDS));
-        assert_unchanged(a);
+        check_laswp(dense_random(all_types[random_below(4)], rows, cols, (layout)(turn % LAYOUT_COUNT)),
+                    count);
         free_fixtures(0);
     }
 }

@@ -6,16 +6,32 @@
 /* Elements of padding at each end. All-ones bytes are NaN in every floating type. */
 enum { MARGIN = 16, POISON = 0xff };
 
+/* Padding of any length, often up to a whole vector, and strides in either order and of either sign. */
+static void draw_strides(int64_t rows, int64_t cols, layout l, int64_t *down, int64_t *across)
+{
+    const bool by_rows = l == BY_PADDED_ROWS || (l >= BY_STRIDES && random_below(2));
+    int64_t *inner = by_rows ? across : down, *outer = by_rows ? down : across;
+    *inner = l == BY_STRIDES ? 2 + random_below(2) : 1;
+    *outer = *inner * (by_rows ? cols : rows);
+    *outer += random_below(3) ? random_below(6) : 16 - *outer % 16;
+    const int64_t signs = l == BACKWARDS ? 1 + random_below(3) : l == BY_STRIDES ? random_below(4) : 0;
+    *inner *= signs & 1 ? -1 : 1;
+    *outer *= signs & 2 ? -1 : 1;
+}
+
 static dense dense_unsent(plait_type type, int64_t rows, int64_t cols, layout l)
 {
     const int64_t strides[LAYOUT_COUNT][2] = {{1, rows},     {cols, 1},         {1, rows + 3},
                                               {cols + 5, 1}, {2, 2 * rows + 1}, {-1, -rows - 1}};
-    const int64_t down = strides[l][0], across = strides[l][1];
-    const int64_t reach = rows * cols == 0 ? 0 : (rows - 1) * down + (cols - 1) * across;
+    int64_t down = strides[l][0], across = strides[l][1];
+    if (draws_details && l > BY_ROWS)
+        draw_strides(rows, cols, l, &down, &across);
+    const int64_t height = rows * cols == 0 ? 0 : (rows - 1) * down,
+                  width = rows * cols == 0 ? 0 : (cols - 1) * across;
     const size_t size = plait_type_size(type);
     dense d = {.type = type, .rows = rows, .cols = cols, .values = host_array(rows * cols, sizeof(number))};
-    d.extent = imaxabs(reach) + 1 + 2 * MARGIN;
-    d.origin = MARGIN + (reach < 0 ? -reach : 0);
+    d.extent = imaxabs(height) + imaxabs(width) + 1 + 2 * MARGIN;
+    d.origin = MARGIN + (height < 0 ? -height : 0) + (width < 0 ? -width : 0);
     d.memory = device_copy(host_array(d.extent, size), d.extent, size);
     d.view = plait_matrix(rows * cols == 0 ? NULL : d.memory + (size_t)d.origin * size, type, rows, cols,
                           down, across);
@@ -48,11 +64,14 @@ dense dense_download(dense d)
     const int mark = fixture_mark();
     unsigned char *image = host_copy(d.memory, d.extent, size);
     for (int64_t i = 0; i < d.rows; i++)
-        for (int64_t j = 0; j < d.cols; j++) {
+        for (int64_t j = 0; j < d.cols; j++)
             AT(d, i, j) = load_element(image, d.type, place_of(d, i, j));
+    for (int64_t i = 0; i < d.rows; i++)
+        for (int64_t j = 0; j < d.cols; j++)
             memset(image + (size_t)place_of(d, i, j) * size, POISON, size);
-        }
-    for (size_t byte = 0; byte < (size_t)d.extent * size; byte++)
+    const size_t bytes = (size_t)d.extent * size;
+    const bool intact = image[0] == POISON && memcmp(image, image + 1, bytes - 1) == 0;
+    for (size_t byte = 0; !intact && byte < bytes; byte++)
         if (image[byte] != POISON)
             fail_test("padding was written, %" PRId64 " elements from (0, 0)",
                       (int64_t)(byte / size) - d.origin);
@@ -87,11 +106,26 @@ dense dense_of(plait_type type, int64_t rows, int64_t cols, layout l, const numb
     return d;
 }
 
+dense dense_repeating(dense d, bool down)
+{
+    *(down ? &d.view.row_stride : &d.view.col_stride) = 0;
+    for (int64_t i = 0; i < d.rows; i++)
+        for (int64_t j = 0; j < d.cols; j++)
+            AT(d, i, j) = down ? AT(d, 0, j) : AT(d, i, 0);
+    dense_upload(d);
+    return d;
+}
+
+dense dense_output(plait_type type, int64_t rows, int64_t cols, layout l, number beta)
+{
+    return beta == 0 ? dense_filled(type, rows, cols, l, NAN) : dense_random(type, rows, cols, l);
+}
+
 static number viewed_element(dense d, uint32_t flags, int64_t i, int64_t j)
 {
     if (i == j && flags & PLAIT_UNIT)
         return 1;
-    const bool outside = (flags & PLAIT_LOWER && j > i) || (flags & PLAIT_UPPER && j < i);
+    const bool outside = is_outside(flags, i, j);
     if (outside &&
         (!(flags & (PLAIT_SYMMETRIC | PLAIT_HERMITIAN)) || (flags & PLAIT_DIAGONAL) == PLAIT_DIAGONAL))
         return 0;

@@ -30,6 +30,21 @@ dense dense_random(plait_type type, int64_t rows, int64_t cols, layout l);
 dense dense_filled(plait_type type, int64_t rows, int64_t cols, layout l, number z);
 /* The values are listed by rows. */
 dense dense_of(plait_type type, int64_t rows, int64_t cols, layout l, const number *values);
+/* Random, or NaN if a zero beta means that it is not read. */
+dense dense_output(plait_type type, int64_t rows, int64_t cols, layout l, number beta);
+/* Gives d a stride of zero, so that its first row repeats downwards or its first column across. */
+dense dense_repeating(dense d, bool down);
+
+static inline layout random_layout(void)
+{
+    return (layout)random_below(LAYOUT_COUNT);
+}
+
+/* Whether element (i, j) lies outside the triangle that a view's flags name. */
+static inline bool is_outside(uint32_t flags, int64_t i, int64_t j)
+{
+    return ((flags & PLAIT_LOWER) && j > i) || ((flags & PLAIT_UPPER) && j < i);
+}
 
 /* Sends the model, rounded to the type, to the device after a test has changed it. */
 void dense_upload(dense d);

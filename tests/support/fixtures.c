@@ -40,7 +40,8 @@ void *device_copy(const void *host, int64_t count, size_t size)
     if (count == 0)
         return NULL;
     /* Double complex numbers need only the alignment of a double. */
-    const size_t offset = size < 8 ? size : 8;
+    const size_t offset =
+        (size < 8 ? size : 8) * (size_t)(draws_details ? random_below(2) * random_below(16) : 1);
     char *memory;
     assert_ok(plait_alloc(queue, &memory, (size_t)count * size + offset));
     keep(DEVICE_ARRAY, memory);

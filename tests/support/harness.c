@@ -5,6 +5,7 @@
 #include <string.h>
 
 plait_queue *queue;
+bool draws_details;
 static char current_case[256];
 static const char *current_methods;
 
@@ -96,6 +97,14 @@ static bool ends_with_name(const char *list, const char *name)
     return strcmp(last ? last + 1 : list, name) == 0;
 }
 
+static bool has_name(const char *list, const char *name)
+{
+    for (size_t length; *list; list += length + (list[length] == ','))
+        if ((length = strcspn(list, ",")) == strlen(name) && strncmp(list, name, length) == 0)
+            return true;
+    return false;
+}
+
 /* A method first offered under some list is tried with that list, so nested choices are reached too. */
 static void add_offers(method_walk *w, const char *under)
 {
@@ -114,8 +123,32 @@ static void add_offers(method_walk *w, const char *under)
     }
 }
 
+/* Plait's own choice alone, or else the empty list and a few more, each longer by a method on offer. */
+static bool draw_method(method_walk *w)
+{
+    static char list[sizeof w->lists[0]];
+    if (w->done++ == 0) {
+        w->count = random_below(3) ? 2 + (int)random_below(3) : 0;
+        list[0] = '\0';
+    } else {
+        const char *name = NULL;
+        for (int i = 0, fresh = 0; plait_offered_method(queue, i); i++)
+            if (!has_name(list, plait_offered_method(queue, i)) && random_below(++fresh) == 0)
+                name = plait_offered_method(queue, i);
+        if (!name || w->done > w->count)
+            return false;
+        const size_t length = strlen(list);
+        snprintf(list + length, sizeof list - length, "%s%s", length ? "," : "", name);
+    }
+    current_methods = w->count ? list : NULL;
+    assert_ok(plait_prefer_methods(queue, current_methods));
+    return true;
+}
+
 bool next_method(method_walk *w)
 {
+    if (draws_details)
+        return draw_method(w);
     /* Round 0 is Plait's choice, and round r > 0 takes list r - 1. The first list is empty. */
     if (w->done == 1)
         w->count = 1;

@@ -39,6 +39,9 @@ bool is_cpu(void);
 /* A GPU runtime on a CPU, where kernels compile and run slowly. */
 bool is_emulated_gpu(void);
 
+/* Set by the property test. Fixtures then draw their alignment and padding, and a walk draws its methods. */
+extern bool draws_details;
+
 /* ---- Assertions ---- */
 
 /* Names the case at hand. A failure prints it, and the method that served last. */
@@ -89,6 +92,10 @@ number random_number(plait_type type);
 
 /* z by value, on the host or on the device, as `location` says. */
 plait_scalar scalar_at(plait_location location, plait_type type, number z);
+/* Often 0, 1 or real, which have paths of their own. */
+number random_factor(plait_type type);
+/* z in a random location, and perhaps in the real type if it is real. */
+plait_scalar scalar_anywhere(plait_type type, number z);
 /* A poisoned place for a result, and what it holds now. */
 plait_scalar result_place(plait_location location, plait_type type);
 number result_in(plait_scalar place);

@@ -1,4 +1,4 @@
-/* What the tests of products with a vector share. */
+/* What the tests of products between sparse and dense operands share. */
 #ifndef SUPPORT_MULTIPLYING_H
 #define SUPPORT_MULTIPLYING_H
 
@@ -28,5 +28,16 @@ static inline void assert_multiplies(plait_sparse_view a, triplets viewed)
     spmv_by_value(1, a, x, 0, y);
     assert_dense(y, expect_sparse_product(1, viewed, x, 0, y));
 }
+
+typedef plait_status multiplier(plait_queue *, plait_scalar, plait_sparse_view, plait_view, plait_scalar,
+                                plait_view);
+
+/* plait_spmv or plait_spmm, with random factors in random places, and now and then a conjugated b. */
+void check_multiply(multiplier *call, plait_sparse_view a, triplets viewed, dense b, layout result);
+
+/* Samples, and compares every stored value. c's model is then what the device holds. Bits 0 and 1 of
+ * `conjugates` are for a and b. */
+void check_sampled(sparse c, uint32_t flags, number alpha, dense a, dense b, number beta,
+                   uint32_t conjugates);
 
 #endif

@@ -115,6 +115,18 @@ plait_scalar scalar_at(plait_location location, plait_type type, number z)
                        location);
 }
 
+number random_factor(plait_type type)
+{
+    const int64_t kind = random_below(8);
+    return kind < 3 ? (double)(kind > 0) : random_number(kind == 3 ? type_real_part(type) : type);
+}
+
+plait_scalar scalar_anywhere(plait_type type, number z)
+{
+    const bool as_real = random_below(2) && cimag(z) == 0;
+    return scalar_at((plait_location)random_below(3), as_real ? type_real_part(type) : type, z);
+}
+
 plait_scalar result_place(plait_location location, plait_type type)
 {
     const size_t size = plait_type_size(type);

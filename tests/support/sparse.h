@@ -60,6 +60,7 @@ typedef struct storing {
     int64_t block;  /* For BSR; it must divide the sizes. */
     bool with_ends; /* Rows lie backwards, with poisoned gaps between them. */
     uint32_t flags;
+    bool jumbled_blocks; /* BSR's blocks come in any order, and some twice. */
 } storing;
 
 /* Ways of storing that between them use every feature. Their blocks divide 6. */

@@ -176,3 +176,54 @@ void poison_values(const plait_sparse *c)
     const plait_storage s = plait_sparse_storage(c);
     assert_ok(plait_memset(queue, s.values, 0xff, s.entries * plait_type_size(s.value_type)));
 }
+
+static plait_target target_like(storing kind)
+{
+    return (plait_target){.format = kind.format,
+                          .offset_type = kind.wide_offsets ? PLAIT_INT64 : PLAIT_INT32,
+                          .index_type = kind.wide_indices ? PLAIT_INT64 : PLAIT_INT32,
+                          .base = kind.base};
+}
+
+plait_sparse *make_whole(plait_terms t, plait_target target)
+{
+    plait_sparse *c;
+    assert_ok(t.b.matrix ? plait_spgemm(queue, &c, t.alpha, t.a, t.b, t.beta, t.d, target)
+                         : plait_spadd(queue, &c, t.alpha, t.a, t.beta, t.d, target));
+    return keep_matrix(c);
+}
+
+void check_stages(plait_terms t, terms_model m, storing kind)
+{
+    const int mark = fixture_mark();
+    plait_sparse *c = make_whole(t, target_like(kind));
+    const plait_storage s = plait_sparse_storage(c);
+    assert_true(s.base == kind.base && (s.offset_type == PLAIT_INT64) == kind.wide_offsets &&
+                (s.index_type == PLAIT_INT64) == kind.wide_indices && s.flags & PLAIT_SORTED);
+    assert_terms_at(__FILE__, __LINE__, c, m);
+    poison_values(c);
+    assert_ok(plait_terms_values(queue, t, c));
+    assert_terms_at(__FILE__, __LINE__, c, m);
+    if (t.b.matrix) {
+        assert_ok(plait_terms_analyse(queue, t, c));
+        poison_values(c);
+        assert_ok(plait_terms_values(queue, t, c));
+        assert_terms_at(__FILE__, __LINE__, c, m);
+    }
+    assert_terms_at(__FILE__, __LINE__, make_in_stages(t, m.a->type, kind, true), m);
+    free_fixtures(mark);
+}
+
+void check_dense_result(plait_sparse_view a, plait_sparse_view b, triplets left, triplets right, layout l,
+                        uint32_t part)
+{
+    const number alpha = random_factor(left.type), beta = random_below(3) ? random_factor(left.type) : 0;
+    const dense c = dense_output(left.type, left.rows, right.cols, l, beta);
+    const expectation e = expect_sparse_product(alpha, left, densified(right, 0), beta, c);
+    for (int64_t k = 0; k < e.rows * e.cols; k++)
+        if (is_outside(part, k / e.cols, k % e.cols))
+            e.values[k] = c.values[k], e.bounds[k] = 0;
+    assert_ok(plait_spgemm_dense(queue, scalar_anywhere(c.type, alpha), a, b, scalar_anywhere(c.type, beta),
+                                 plait_view_as(c.view, part)));
+    assert_dense(c, e);
+}

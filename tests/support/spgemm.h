@@ -24,4 +24,13 @@ plait_sparse *make_in_stages(plait_terms terms, plait_type type, storing kind, b
 /* Sets every value of c to NaN. */
 void poison_values(const plait_sparse *c);
 
+/* plait_spgemm or plait_spadd. */
+plait_sparse *make_whole(plait_terms t, plait_target target);
+/* In one call, then its values again before and after an analysis, then in stages. */
+void check_stages(plait_terms t, terms_model m, storing kind);
+/* plait_spgemm_dense of two views and their models, with random factors, into the `part` of a dense matrix.
+ */
+void check_dense_result(plait_sparse_view a, plait_sparse_view b, triplets left, triplets right, layout l,
+                        uint32_t part);
+
 #endif

@@ -72,6 +72,21 @@ static triplets fill_blocks(triplets t, int64_t block)
     return out;
 }
 
+/* Blocks of `area` triplets in a random order, with some split in two. */
+static triplets jumble_blocks(triplets t, int64_t area)
+{
+    triplets order = triplets_empty(PLAIT_DOUBLE, t.count / area, 1),
+             out = triplets_empty(t.type, t.rows, t.cols);
+    for (int64_t b = 0; b < order.rows; b++)
+        triplets_add(&order, b, 0, 1);
+    order = triplets_jumbled(order);
+    for (int64_t k = 0; k < order.count * area; k++) {
+        const triplet block = order.at[k / area], e = t.at[block.row * area + k % area];
+        triplets_add(&out, e.row, e.col, creal(block.value) * e.value);
+    }
+    return out;
+}
+
 static void store_coordinates(sparse *a)
 {
     plait_storage *s = &a->storage;
@@ -133,6 +148,8 @@ sparse sparse_store(triplets t, storing s)
 {
     const int64_t block = s.format == PLAIT_FORMAT_BSR ? s.block : 1;
     sparse a = {.model = block > 1 ? fill_blocks(t, block) : triplets_repeated(t, 1)};
+    if (s.jumbled_blocks)
+        a.model = jumble_blocks(a.model, block * block);
     a.places = host_array(a.model.count, sizeof *a.places);
     a.storage = (plait_storage){.format = s.format ? s.format : PLAIT_FORMAT_CSR,
                                 .value_type = t.type,

@@ -143,8 +143,7 @@ triplets triplets_viewed(triplets t, uint32_t flags)
     for (int64_t k = 0; k < t.count; k++) {
         const int64_t i = transposed ? t.at[k].col : t.at[k].row, j = transposed ? t.at[k].row : t.at[k].col;
         const number z = flags & PLAIT_CONJUGATED ? conj(t.at[k].value) : t.at[k].value;
-        if ((flags & PLAIT_LOWER && j > i) || (flags & PLAIT_UPPER && j < i) ||
-            (flags & PLAIT_UNIT && i == j))
+        if (is_outside(flags, i, j) || (flags & PLAIT_UNIT && i == j))
             continue;
         triplets_add(&out, i, j, hermitian && i == j ? creal(z) : z);
         if (i != j && flags & (PLAIT_SYMMETRIC | PLAIT_HERMITIAN))
