@@ -123,26 +123,31 @@ static void add_offers(method_walk *w, const char *under)
     }
 }
 
+/* A method on offer that the list lacks, or null. */
+static const char *draw_offer(const char *list)
+{
+    const char *drawn = NULL, *name;
+    for (int i = 0, fresh = 0; (name = plait_offered_method(queue, i)); i++)
+        if (!has_name(list, name) && random_below(++fresh) == 0)
+            drawn = name;
+    return drawn;
+}
+
 /* Plait's own choice alone, or else the empty list and a few more, each longer by a method on offer. */
 static bool draw_method(method_walk *w)
 {
     static char list[sizeof w->lists[0]];
+    const char *name = "";
     if (w->done++ == 0) {
         w->count = random_below(3) ? 2 + (int)random_below(3) : 0;
         list[0] = '\0';
-    } else {
-        const char *name = NULL;
-        for (int i = 0, fresh = 0; plait_offered_method(queue, i); i++)
-            if (!has_name(list, plait_offered_method(queue, i)) && random_below(++fresh) == 0)
-                name = plait_offered_method(queue, i);
-        if (!name || w->done > w->count)
-            return false;
+    } else if ((name = w->done <= w->count ? draw_offer(list) : NULL)) {
         const size_t length = strlen(list);
         snprintf(list + length, sizeof list - length, "%s%s", length ? "," : "", name);
     }
-    current_methods = w->count ? list : NULL;
+    current_methods = name && w->count ? list : NULL;
     assert_ok(plait_prefer_methods(queue, current_methods));
-    return true;
+    return name != NULL;
 }
 
 bool next_method(method_walk *w)

@@ -74,7 +74,7 @@ void check_reductions(dense x, dense y, plait_location location)
         largest = fmax(rank, largest);
     }
     /* Errors of random sums grow as the root of their length, which leaves no room for a lost term. */
-    const int64_t terms = (int64_t)sqrt((double)x.rows);
+    const int64_t terms = x.view.row_stride == 0 ? x.rows : (int64_t)sqrt((double)x.rows);
     const double bound = rounding_bound(x.type, terms, size);
     assert_true(is_close(x.type, reduce_pair(plait_dot, x.view, y.view, location), conjugated, bound));
     assert_true(is_close(x.type, reduce_pair(plait_dotu, x.view, y.view, location), plain, bound));
