@@ -7,6 +7,9 @@
 
 enum { MAX_VALUES = 64, MAX_INCLUDE_DEPTH = 12 };
 
+/* Written at the start of each kernel's body, so that none can forget it. */
+#define KERNEL_ENTRY "AWAIT_EARLIER_WORK"
+
 static bool is_word(char c)
 {
     return isalnum((unsigned char)c) || c == '_';
@@ -158,9 +161,15 @@ static plait_status write_file(FILE *out, const kernel_file *file, int depth)
 {
     static const char directive[] = "#include \"";
     fprintf(out, "#line 1 \"%s\"\n", file->name);
-    bool in_comment = false;
+    bool in_comment = false, in_heading = false;
     int line = 1;
     for (const char *at = file->text; *at; line++) {
+        in_heading |= !in_comment && strncmp(at, "KERNEL", strlen("KERNEL")) == 0;
+        if (in_heading && *at == '{') {
+            fputs("{ " KERNEL_ENTRY, out);
+            in_heading = false;
+            at++;
+        }
         if (in_comment || strncmp(at, directive, sizeof directive - 1) != 0) {
             at = write_line(out, at, &in_comment);
             continue;
@@ -294,5 +303,7 @@ plait_status read_signature(const program_key *key, const char *text, const char
         }
         at = end;
     }
+    if (!*at || strncmp(skip_space(at + 1), "{ " KERNEL_ENTRY, sizeof KERNEL_ENTRY + 1) != 0)
+        return fail(PLAIT_UNSUPPORTED, "the heading and the body of %s must each start a line", kernel);
     return PLAIT_OK;
 }

@@ -82,6 +82,11 @@
 #include "dialect_cuda.h"
 #endif
 
+/* The host writes this at the start of each kernel's body. */
+#ifndef AWAIT_EARLIER_WORK
+#define AWAIT_EARLIER_WORK
+#endif
+
 #undef INT32_MAX
 #undef UINT32_MAX
 #undef INT64_MAX

@@ -13,6 +13,15 @@
 #define block_id() ((int64_t)blockIdx.x)
 #define block_count() ((int64_t)gridDim.x)
 
+/* From sm_90 the host lets a kernel start while the one before it ends, so it first waits for that one's
+ * writes. No load can be moved above the return, which never happens since grids have one dimension. */
+#if CUDA_ARCH >= 900
+#define AWAIT_EARLIER_WORK                             \
+    asm volatile("griddepcontrol.wait;" ::: "memory"); \
+    if (gridDim.y > 1)                                 \
+        return;
+#endif
+
 #define block_sync() __syncthreads()
 #define warp_sync(t) __syncwarp()
 #define block_fence() __threadfence_block()

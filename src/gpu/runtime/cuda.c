@@ -4,7 +4,8 @@
 
 #include "gpu/runtime/stream.h"
 
-enum { OLDEST_DRIVER = 12000 };
+/* Before the second, a graph cannot capture a launch that may overlap the one before it. */
+enum { OLDEST_DRIVER = 12000, OVERLAPPING_DRIVER = 12030 };
 
 extern const runtime cuda_runtime;
 static vendor_state state = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -68,6 +69,7 @@ static void inspect(stream_device *d)
 static plait_status prepare(stream_device *d)
 {
     TRY(open_nvrtc(version / 1000, d->gpu.facts.cuda_arch, &d->compiler));
+    d->overlaps_launches = version >= OVERLAPPING_DRIVER && d->compiler.cuda_arch >= 90;
     return stream_status(d, cuda.retain_primary(&d->context, d->ordinal), "start on the device");
 }
 
@@ -147,6 +149,20 @@ static int widen(const stream_device *d, void *function)
                                           stream_attribute(d, CUDA_SHARED_BYTES) - taken);
 }
 
+/* This hides about a microsecond between two kernels. Ours never let the next one start before they end: that
+ * gains no more, and spreads its blocks unevenly. */
+static int launch_early(void *function, launch *l, void *stream)
+{
+    static const cuda_launch_attribute may_overlap = {CUDA_LAUNCH_MAY_OVERLAP, {1}};
+    const cuda_launch early = {{(unsigned)l->grid.blocks, 1, 1},
+                               {(unsigned)l->grid.threads, 1, 1},
+                               (unsigned)l->grid.shared_bytes,
+                               stream,
+                               &may_overlap,
+                               1};
+    return cuda.launch(&early, function, l->values, NULL);
+}
+
 static const vendor cuda_vendor = {.runtime = &cuda_runtime,
                                    .state = &state,
                                    .host_flags = HOST_PORTABLE_AND_MAPPED,
@@ -160,7 +176,8 @@ static const vendor cuda_vendor = {.runtime = &cuda_runtime,
                                    .leave = leave,
                                    .locate = locate,
                                    .copy = copy,
-                                   .widen = widen};
+                                   .widen = widen,
+                                   .launch_early = launch_early};
 
 static plait_status count(int *found)
 {

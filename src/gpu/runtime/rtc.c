@@ -33,6 +33,7 @@ static plait_status open_nvrtc_version(int major, int arch, compiler *c)
             best = known[i];
     if (!best)
         return fail(PLAIT_NO_DEVICE, "%s cannot compile for sm_%d", name, arch);
+    c->cuda_arch = best;
     /* A GPU newer than the compiler gets PTX, which its driver finishes. */
     snprintf(c->options[0], sizeof c->options[0], "-arch=%s_%d", best == arch ? "sm" : "compute", best);
     return best == arch ? PLAIT_OK : bind_symbols(library, ptx, &c->api);

@@ -22,6 +22,7 @@ typedef struct compiler {
     rtc_api api;
     const char *name;
     char options[4][96]; /* The unused ones are empty. */
+    int cuda_arch;       /* What NVRTC compiles for, which may be older than the GPU. */
 } compiler;
 
 /* The newest NVRTC that knows sm_`arch` and whose output a driver for CUDA `driver_major` can load. */

@@ -18,8 +18,9 @@ typedef struct stream_device {
     const stream_api *api;
     int ordinal;
     bool has_pools;
-    bool reaches_host;   /* Kernels can use ordinary host memory at full speed. */
-    bool stages_uploads; /* A copy from ordinary memory to the device has read it when it returns. */
+    bool reaches_host;      /* Kernels can use ordinary host memory at full speed. */
+    bool stages_uploads;    /* A copy from ordinary memory to the device has read it when it returns. */
+    bool overlaps_launches; /* Its kernels wait for earlier work themselves, so they may start early. */
 
     bool ready; /* The rest is set by the first queue. */
     void *context;
@@ -71,6 +72,8 @@ struct vendor {
     int (*copy)(const transfer *t, residence to, residence from, void *stream);
     /* Optional: lets a function have all the shared memory. */
     int (*widen)(const stream_device *d, void *function);
+    /* For devices with `overlaps_launches`. */
+    int (*launch_early)(void *function, launch *l, void *stream);
 };
 
 static inline stream_device *stream_device_of(const plait_queue *q)

@@ -125,8 +125,21 @@ enum {
     CUDA_POINTER_MEMORY_TYPE = 2,
     CUDA_HOST_MEMORY = 1,
     CUDA_UNIFIED_MEMORY = 4,
-    CUDA_LAST_SPECIAL_STREAM = 2
+    CUDA_LAST_SPECIAL_STREAM = 2,
+    CUDA_LAUNCH_MAY_OVERLAP = 6
 };
+
+typedef struct cuda_launch_attribute {
+    int id;
+    _Alignas(8) int value[16];
+} cuda_launch_attribute;
+
+typedef struct cuda_launch {
+    unsigned blocks[3], threads[3], shared_bytes;
+    void *stream;
+    const cuda_launch_attribute *attributes;
+    unsigned attribute_count;
+} cuda_launch;
 
 typedef struct cuda_copy_side {
     size_t x, y;
@@ -152,6 +165,7 @@ typedef struct cuda_api {
     int (*copy_lines)(const cuda_copy *copy, void *stream);
     int (*function_attribute)(int *value, int attribute, void *function);
     int (*set_function)(void *function, int attribute, int value);
+    int (*launch)(const cuda_launch *launch, void *function, void **arguments, void **extra);
 } cuda_api;
 
 #define CUDA_SYMBOLS(X)                         \
@@ -165,7 +179,8 @@ typedef struct cuda_api {
     X(copy, cuMemcpyAsync)                      \
     X(copy_lines, cuMemcpy2DAsync_v2)           \
     X(function_attribute, cuFuncGetAttribute)   \
-    X(set_function, cuFuncSetAttribute)
+    X(set_function, cuFuncSetAttribute)         \
+    X(launch, cuLaunchKernelEx)
 
 /* ---- HIP's own ---- */
 

@@ -83,6 +83,8 @@ static plait_status find(plait_queue *q, void *built, const char *kernel, void *
 static plait_status run(plait_queue *q, void *function, launch *l)
 {
     const stream_device *d = stream_device_of(q);
+    if (d->overlaps_launches)
+        return stream_status(d, d->vendor->launch_early(function, l, q->stream), "launch it");
     const int error = d->api->launch(function, (unsigned)l->grid.blocks, 1, 1, (unsigned)l->grid.threads, 1,
                                      1, (unsigned)l->grid.shared_bytes, q->stream, l->values, NULL);
     return stream_status(d, error, "launch it");
