@@ -1,0 +1,31 @@
+# The PETSc plug-in, for the PETSc that pkg-config finds. It serves that build's scalar and index types alone.
+find_package(PkgConfig QUIET)
+if(PkgConfig_FOUND AND NOT CMAKE_CROSSCOMPILING AND NOT SKBUILD)
+  pkg_check_modules(PETSc QUIET IMPORTED_TARGET GLOBAL PETSc>=3.24)
+endif()
+if(NOT TARGET PkgConfig::PETSc)
+  message(STATUS "No PETSc 3.24 or later on PKG_CONFIG_PATH: libplait_petsc is left out")
+  return()
+endif()
+
+# PETSc's flags leave out those of its MPI, which lies where its mpiexec does. A serial PETSc needs none.
+pkg_get_variable(petsc_mpiexec PETSc mpiexec)
+if(NOT petsc_mpiexec MATCHES mpiuni)
+  separate_arguments(petsc_mpiexec UNIX_COMMAND "${petsc_mpiexec}")
+  list(POP_FRONT petsc_mpiexec launcher)
+  find_program(MPIEXEC_EXECUTABLE ${launcher} mpiexec HINTS ${PETSc_PREFIX}/bin)
+  find_package(MPI COMPONENTS C)
+  if(NOT MPI_FOUND)
+    message(WARNING "PETSc's MPI was not found (set MPI_C_COMPILER): libplait_petsc is left out")
+    return()
+  endif()
+  target_include_directories(PkgConfig::PETSc INTERFACE ${MPI_C_INCLUDE_DIRS})
+  target_link_libraries(PkgConfig::PETSc INTERFACE ${MPI_C_LIBRARIES})
+endif()
+
+add_library(plait_petsc MODULE plugin.c snapshot.c mirror.c matrix.c ilu.c)
+target_link_libraries(plait_petsc PRIVATE plait PkgConfig::PETSc Threads::Threads m)
+# PetscFinalize unloads the plug-in, while OpenMP's threads may still be running.
+target_link_options(plait_petsc PRIVATE LINKER:-z,nodelete)
+set_target_properties(plait_petsc PROPERTIES INSTALL_RPATH $ORIGIN INSTALL_RPATH_USE_LINK_PATH ON)
+install(TARGETS plait_petsc DESTINATION ${CMAKE_INSTALL_LIBDIR})
