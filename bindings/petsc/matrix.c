@@ -100,7 +100,7 @@ static PetscErrorCode duplicate(Mat a, MatDuplicateOption option, Mat *copy)
     PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-/* MatRetrieveValues raises no counter. */
+/* Before PETSc 3.26, MatRetrieveValues raises no counter. */
 static PetscErrorCode retrieve_values(Mat a)
 {
     PetscFunctionBegin;
