@@ -53,8 +53,9 @@ static rt_error thread_queue(plait_queue **q)
 {
     if ((*q = pthread_getspecific(queue_key)))
         return plait_rt_Success;
-    if (from_plait(join_default_stream(q)) != plait_rt_Success)
-        return failure(plait_rt_ErrorNoDevice);
+    const rt_error error = from_plait(join_default_stream(q));
+    if (error != plait_rt_Success)
+        return error == plait_rt_ErrorMemoryAllocation ? error : failure(plait_rt_ErrorNoDevice);
     pthread_setspecific(queue_key, *q);
     return plait_rt_Success;
 }

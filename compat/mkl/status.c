@@ -7,6 +7,7 @@
 #include "dropin.h"
 
 static _Thread_local plait_queue *queue;
+static _Thread_local plait_status queue_status; /* Why it is null, and calls on it fail. */
 static pthread_key_t queue_key;
 
 static void close_queue(void *q)
@@ -22,7 +23,7 @@ __attribute__((constructor)) static void make_key(void)
 
 plait_queue *thread_queue(void)
 {
-    if (!queue && translate(plait_queue_create(&queue, "cpu")) == SPARSE_STATUS_SUCCESS)
+    if (!queue && translate(queue_status = plait_queue_create(&queue, "cpu")) == SPARSE_STATUS_SUCCESS)
         pthread_setspecific(queue_key, queue);
     return queue;
 }
@@ -37,7 +38,7 @@ void explain(const char *cause)
 sparse_status_t translate_failure(plait_status status)
 {
     explain(plait_message());
-    switch (status) {
+    switch (queue_status != PLAIT_OK ? queue_status : status) {
     case PLAIT_NO_MEMORY:
     case PLAIT_OVERFLOW: /* What MKL answers when a result outgrows its integers. */
         return SPARSE_STATUS_ALLOC_FAILED;
