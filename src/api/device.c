@@ -82,7 +82,10 @@ plait_status plait_devices(plait_device_info *list, int capacity, int *count)
             continue;
         for (int ordinal = 0; ordinal < found; ordinal++) {
             plait_device_info info = {0};
-            if (r->describe(ordinal, &info) != PLAIT_OK)
+            const plait_status status = r->describe(ordinal, &info);
+            if (status == PLAIT_NO_MEMORY)
+                return fail(status, "devices: %s", plait_message());
+            if (status != PLAIT_OK)
                 continue;
             if (*count < capacity)
                 list[*count] = info;

@@ -112,7 +112,7 @@ static plait_status obtain_kernel(function *f, uint32_t nulls, void **kernel)
         *i = (instance){f->instances, nulls, cl.create_kernel(f->program, f->name, &error)};
         if (error != 0) {
             free(i);
-            return fail(PLAIT_DEVICE_FAULT, "opencl cannot load %s: error %d", f->name, error);
+            return opencl_status(error, "load it");
         }
         f->instances = i;
     }
@@ -158,7 +158,7 @@ static int set_argument(opencl_device *d, void *kernel, const launch *l, unsigne
 static plait_status enqueue(plait_queue *q, function *f, const launch *l)
 {
     opencl_device *d = opencl_device_of(q);
-    void *kernel;
+    void *kernel = NULL;
     TRY(obtain_kernel(f, nulls_of(l), &kernel));
     for (int i = 0; i < l->count; i++)
         TRY(opencl_status(set_argument(d, kernel, l, (unsigned)i), "pass an argument"));

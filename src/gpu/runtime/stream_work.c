@@ -76,8 +76,7 @@ static plait_status find(plait_queue *q, void *built, const char *kernel, void *
     if (error == 0 && d->vendor->widen)
         error = d->vendor->widen(d, *function);
     d->api->exchange_capture_mode(&mode);
-    return error == 0 ? PLAIT_OK
-                      : fail(PLAIT_DEVICE_FAULT, "cannot load %s: %s", kernel, d->vendor->error_text(error));
+    return stream_status(d, error, "load it");
 }
 
 static plait_status run(plait_queue *q, void *function, launch *l)
