@@ -57,8 +57,6 @@ foreach(source ${sources})
   endif()
 endforeach()
 
-target_link_options(internal_no_memory PRIVATE LINKER:--wrap=host_alloc)
-
 # Each example checks its own result, and runs on the device that PLAIT_DEVICE names.
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.c)
 foreach(source ${examples})
