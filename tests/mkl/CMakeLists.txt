@@ -2,13 +2,15 @@
 foreach(variant d32 z64 s64 c32)
   string(SUBSTRING ${variant} 0 1 letter)
   string(SUBSTRING ${variant} 1 2 bits)
-  add_executable(mkl_${variant} main.c library.c apply.c algebra.c handles.c dense.c)
+  add_executable(mkl_${variant} main.c library.c apply.c algebra.c handles.c dense.c contract.c)
   target_compile_definitions(mkl_${variant} PRIVATE LETTER=${letter} INT_BITS=${bits} DROP_IN="$<TARGET_FILE:plait_mkl>")
   target_include_directories(mkl_${variant} PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(mkl_${variant} PRIVATE test_support plait)
+  target_link_libraries(mkl_${variant} PRIVATE test_support plait OpenMP::OpenMP_C)
   add_dependencies(mkl_${variant} plait_mkl)
   plait_test(mkl.${variant} LABELS cpu neon COMMAND mkl_${variant})
 endforeach()
+plait_test(mkl.checking LABELS cpu neon ENVIRONMENT PLAIT_CHECK=1 COMMAND mkl_d32 checking_*)
+plait_test(large_mkl LABELS large ENVIRONMENT PLAIT_TEST_LARGE=1 COMMAND mkl_d32 billions_*)
 
 # A program written for MKL, built with each integer width.
 foreach(interface LP64 ILP64)

@@ -4,9 +4,6 @@
 
 enum { MAX_GROUPS = 40, MAX_SIZE = 3 };
 
-typedef void out_of_place(char, char, size_t, size_t, T, const T *, size_t, T *, size_t);
-typedef void in_place(char, char, size_t, size_t, T, T *, size_t, size_t);
-
 static void check_copy(void)
 {
     static const uint32_t flags[] = {0, PLAIT_TRANSPOSED, PLAIT_TRANSPOSED | PLAIT_CONJUGATED,
@@ -19,19 +16,16 @@ static void check_copy(void)
                 viewed = dense_viewed(a, flags[op]);
     const dense b = dense_filled(VALUE_TYPE, viewed.rows, viewed.cols, padded_as(order), NAN);
     const expectation e = expect_dense_product(0, (dense){0}, (dense){0}, alpha, viewed);
-    char name[] = "MKL_?omatcopy";
-    name[4] = (char)(type_letter(VALUE_TYPE) - 'a' + 'A');
-    describe_case("%s, %c, %c, %d x %d", name, ordering, trans, (int)rows, (int)cols);
-    ((out_of_place *)symbol(name))(ordering, trans, rows, cols, element(alpha), a.view.data,
-                                   leading(a, order), b.view.data, leading(b, order));
+    describe_case("%c, %c, %d x %d", ordering, trans, (int)rows, (int)cols);
+    ((out_of_place *)copy_symbol('o'))(ordering, trans, rows, cols, element(alpha), a.view.data,
+                                       leading(a, order), b.view.data, leading(b, order));
     assert_dense(b, e);
 
     plait_view before = a.view, after = b.view;
     before.data = after.data = host_array(a.extent + b.extent + 1000, sizeof(T));
     assert_ok(plait_copy(queue, a.view, before));
-    name[5] = 'i';
-    ((in_place *)symbol(name))(ordering, trans, rows, cols, element(alpha), before.data, leading(a, order),
-                               leading(b, order));
+    ((in_place *)copy_symbol('i'))(ordering, trans, rows, cols, element(alpha), before.data,
+                                   leading(a, order), leading(b, order));
     assert_ok(plait_copy(queue, after, b.view));
     assert_dense(b, e);
 }

@@ -33,6 +33,14 @@ void *symbol(const char *name)
     return found;
 }
 
+void *copy_symbol(char letter)
+{
+    char name[] = "MKL_??matcopy";
+    name[4] = (char)(type_letter(VALUE_TYPE) - 'a' + 'A');
+    name[5] = letter;
+    return symbol(name);
+}
+
 void assert_mkl_at(const char *file, int line, sparse_status_t actual, sparse_status_t expected)
 {
     if (actual != expected)

@@ -32,6 +32,11 @@ void assert_mkl_at(const char *file, int line, sparse_status_t actual, sparse_st
 
 T element(number z);
 
+typedef void out_of_place(char, char, size_t, size_t, T, const T *, size_t, T *, size_t);
+typedef void in_place(char, char, size_t, size_t, T, T *, size_t, size_t);
+/* This type's omatcopy or imatcopy, by its first letter. */
+void *copy_symbol(char letter);
+
 /* In this variant's integer width. */
 sparse stored_for_mkl(triplets t, plait_format format, int base, uint32_t flags, bool with_ends);
 sparse_matrix_t handle_on(sparse a);
@@ -65,5 +70,11 @@ void mkl_gives_the_same_statuses(void **state);
 void what_mkl_lets_pass_is_refused(void **state);
 void copies_and_batches_match_the_oracle(void **state);
 void mkl_copies_and_batches_alike(void **state);
+void the_examples_of_the_contract_hold(void **state);
+void dense_calls_keep_the_contract(void **state);
+void leading_dimensions_reach_past_32_bits(void **state);
+void threads_and_forks_share_a_handle(void **state);
+void checking_refuses_bad_structure(void **state);
+void billions_of_products_are_counted(void **state);
 
 #endif

@@ -16,6 +16,12 @@ int main(int argc, char **argv)
         TEST(what_mkl_lets_pass_is_refused),
         TEST(copies_and_batches_match_the_oracle),
         TEST(mkl_copies_and_batches_alike),
+        TEST(the_examples_of_the_contract_hold),
+        TEST(dense_calls_keep_the_contract),
+        TEST(leading_dimensions_reach_past_32_bits),
+        TEST(threads_and_forks_share_a_handle),
+        TEST(checking_refuses_bad_structure),
+        TEST(billions_of_products_are_counted),
     };
     return RUN_TESTS(tests, argc, argv);
 }

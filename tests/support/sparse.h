@@ -22,6 +22,7 @@ triplets triplets_empty(plait_type type, int64_t rows, int64_t cols);
 void triplets_add(triplets *t, int64_t row, int64_t col, number value);
 /* The elements that are not zero of a matrix listed by rows. */
 triplets triplets_of(plait_type type, int64_t rows, int64_t cols, const number *values);
+triplets triplets_filled(plait_type type, int64_t rows, int64_t cols, number value);
 
 typedef enum pattern_kind {
     SCATTERED, /* Uniform columns, and some empty rows. */

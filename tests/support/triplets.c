@@ -30,6 +30,14 @@ triplets triplets_of(plait_type type, int64_t rows, int64_t cols, const number *
     return t;
 }
 
+triplets triplets_filled(plait_type type, int64_t rows, int64_t cols, number value)
+{
+    triplets t = triplets_empty(type, rows, cols);
+    for (int64_t k = 0; k < rows * cols; k++)
+        triplets_add(&t, k / cols, k % cols, value);
+    return t;
+}
+
 static void add_if_inside(triplets *t, int64_t row, int64_t col)
 {
     if (col >= 0 && col < t->cols)
