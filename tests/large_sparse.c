@@ -120,8 +120,6 @@ static void check_products(band b)
     const plait_sparse_view a = plait_whole(b.a);
     assert_product(b, a, 1, false, 1);
     assert_product(b, a, 1, false, SIDES);
-    assert_ok(plait_queue_set(queue, PLAIT_REPEATABLE, 0));
-    assert_product(b, plait_trans(a), 1, true, 1);
     assert_ok(plait_analyse(queue, a, PLAIT_FOR_SPMV));
     assert_product(b, a, 1, false, 1);
     assert_ok(plait_optimize(queue, a, PLAIT_FOR_SPMV, 100000));
@@ -201,14 +199,28 @@ DEFINE_TEST(the_matrix_transposes)
     on_both_sizes(check_transposition, 5003, PLAIT_INT64, 128);
 }
 
+static void check_transposed_product(band b)
+{
+    assert_product(b, plait_trans(b.a), 1, true, 1);
+}
+
+DEFINE_TEST(the_transpose_multiplies_with_narrow_indices)
+{
+    on_both_sizes(check_transposed_product, 5003, PLAIT_INT32, 128);
+}
+
 #define LARGE_TEST(name) cmocka_unit_test_setup_teardown(name, start_test, finish_large_test)
 
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        LARGE_TEST(short_rows_multiply), LARGE_TEST(long_rows_with_narrow_indices_multiply),
-        LARGE_TEST(a_triangle_solves),   LARGE_TEST(a_product_is_sampled),
-        LARGE_TEST(two_matrices_add),    LARGE_TEST(the_matrix_transposes),
+        LARGE_TEST(short_rows_multiply),
+        LARGE_TEST(long_rows_with_narrow_indices_multiply),
+        LARGE_TEST(a_triangle_solves),
+        LARGE_TEST(a_product_is_sampled),
+        LARGE_TEST(two_matrices_add),
+        LARGE_TEST(the_matrix_transposes),
+        LARGE_TEST(the_transpose_multiplies_with_narrow_indices),
     };
     return RUN_TESTS(tests, argc, argv);
 }

@@ -128,6 +128,23 @@ DEFINE_TEST(one_huge_row_and_huge_column_numbers_convert)
         PLAIT_OVERFLOW, "1125899906842624 columns");
 }
 
+/* A matrix with more than 2^31 entries is usually stored so, and leaves little memory over. */
+DEFINE_TEST(wide_offsets_with_narrow_indices_cost_one_wider_copy)
+{
+    const triplets t = triplets_random(PLAIT_DOUBLE, 900, 900, 40, SCATTERED);
+    for (int cuts = 0; cuts < 2; cuts++) {
+        const uint32_t flags = cuts ? PLAIT_LOWER : PLAIT_TRANSPOSED;
+        int64_t peaks[2];
+        for (int wide = 0; wide < 2; wide++) {
+            const sparse a = sparse_store(t, (storing){.wide_offsets = true, .wide_indices = wide});
+            assert_ok(plait_queue_set(queue, PLAIT_WORKSPACE_PEAK, 0));
+            assert_holds(converted(sparse_view(a, flags), PLAIT_AS_COO), triplets_viewed(t, flags), false);
+            assert_ok(plait_queue_get(queue, PLAIT_WORKSPACE_PEAK, &peaks[wide]));
+        }
+        assert_in_range(peaks[0], 1, peaks[1] + 9 * t.count);
+    }
+}
+
 DEFINE_TEST(duplicates_are_summed_in_stored_order)
 {
     triplets t = triplets_empty(PLAIT_FLOAT, 2, 2);
@@ -306,6 +323,7 @@ int main(int argc, char **argv)
         TEST(every_method_transposes_stably),
         TEST(many_scattered_entries_transpose),
         TEST(one_huge_row_and_huge_column_numbers_convert),
+        TEST(wide_offsets_with_narrow_indices_cost_one_wider_copy),
         TEST(duplicates_are_summed_in_stored_order),
         TEST(the_staged_form_fills_arrays_and_moves_new_values),
         TEST(filling_needs_no_count_when_duplicates_are_kept),

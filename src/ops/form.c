@@ -196,20 +196,42 @@ static plait_status form_blocks(plait_queue *q, form *f, const form_request *req
     return PLAIT_OK;
 }
 
+/* A stored index array in 64 bits: itself, or a copy in workspace. */
+static plait_status widened(plait_queue *q, index_array stored, int64_t count, const void **out)
+{
+    *out = stored.data;
+    if (stored.wide)
+        return PLAIT_OK;
+    TRY(scratch(q, out, count, sizeof(int64_t)));
+    return ON_BACKEND(copy_indices, q, stored, (index_array){(void *)*out, true, stored.base}, count);
+}
+
+/* The pattern of packed CSR arrays in the form's width. Widening costs far less than listing and sorting. */
+static plait_status stored_pattern(plait_queue *q, const form_request *request, csr *out)
+{
+    const plait_storage *s = &request->a.matrix->stored;
+    *out = stored_arrays(request->a.matrix);
+    out->wide = request->wide;
+    if (!request->wide)
+        return PLAIT_OK;
+    TRY(widened(q, offsets_in(s, s->offsets), s->rows + 1, &out->offsets));
+    return widened(q, indices_in(s, s->col_indices), s->entries, &out->columns);
+}
+
 /* The form with its duplicates still apart. */
 static plait_status sort_view(plait_queue *q, form *f, const form_request *request, bool sorted)
 {
     const plait_storage *s = &request->a.matrix->stored;
     const uint32_t flags = request->a.flags & SHAPING;
     const bool scalar = s->block == 1 && !s->ends && s->entries > 0;
-    csr stored = {0};
-    const bool in_place = scalar && stored_csr(request->a.matrix, &stored) && stored.wide == request->wide;
     if (scalar && sorted && !flags)
         return form_of_sorted(q, f, s);
-    if (in_place && flags == PLAIT_TRANSPOSED)
-        return form_of_transposed(q, f, stored);
-    if (in_place && sorted && (flags & PLAIT_DIAGONAL) && !(flags & (PLAIT_TRANSPOSED | MIRRORED)))
-        return form_of_triangle(q, f, request->a, stored);
+    const bool cuts = sorted && (flags & PLAIT_DIAGONAL) && !(flags & (PLAIT_TRANSPOSED | MIRRORED));
+    if (scalar && s->format == PLAIT_FORMAT_CSR && (cuts || flags == PLAIT_TRANSPOSED)) {
+        csr stored;
+        TRY(stored_pattern(q, request, &stored));
+        return cuts ? form_of_triangle(q, f, request->a, stored) : form_of_transposed(q, f, stored);
+    }
     entry_list l;
     TRY(list_view(q, request, sorted, &l));
     return l.shape.slots ? form_of_list(q, f, &l) : form_of_nothing(q, f);
