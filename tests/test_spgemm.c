@@ -173,6 +173,23 @@ DEFINE_TEST(columns_may_be_many_and_far_apart)
     }
 }
 
+DEFINE_TEST(workspace_for_far_columns_does_not_grow_with_the_threads)
+{
+    if (!is_cpu())
+        skip();
+    const triplets a = triplets_random(PLAIT_DOUBLE, 2000, 2000, 5, SCATTERED), b = spread_out(a, 1000000);
+    const plait_terms t =
+        plait_product_terms(plait_real(1), stored(&a, plain), stored(&b, plain), plait_real(0), PLAIT_ABSENT);
+    int64_t peaks[2];
+    for (int many = 0; many < 2; many++) {
+        assert_ok(plait_queue_set(queue, PLAIT_THREADS, many ? 16 : 1));
+        assert_ok(plait_queue_set(queue, PLAIT_WORKSPACE_PEAK, 0));
+        assert_terms(make_whole(t, PLAIT_AS_CSR), .alpha = 1, .a = &a, .b = &a, .spread = 1000000);
+        assert_ok(plait_queue_get(queue, PLAIT_WORKSPACE_PEAK, &peaks[many]));
+    }
+    assert_in_range(peaks[1], 1, 2 * peaks[0]);
+}
+
 /* A diagonal, and if `is_full` a full first row and last column. */
 static triplets arrow(plait_type type, int64_t n, bool is_full)
 {
@@ -277,6 +294,7 @@ int main(int argc, char **argv)
         TEST(rows_that_repeat_or_shift_match_the_oracle),
         TEST(any_format_view_and_order_will_do),
         TEST(columns_may_be_many_and_far_apart),
+        TEST(workspace_for_far_columns_does_not_grow_with_the_threads),
         TEST(dense_rows_and_diagonals_stay_under_the_workspace_limit),
         TEST(values_may_go_into_any_pattern),
         TEST(dense_results_match_the_oracle),

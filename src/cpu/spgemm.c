@@ -12,7 +12,7 @@ KERNEL_VARIANTS(spgemm_sort_kernels, ANY_TYPE, ANY_INDEX, BY_ISA);
 enum {
 
     SMALLEST_WINDOW = 1024,
-    COLUMNS_PER_PRODUCT = 16, /* A wider window could cost more to clear than the products do. */
+    COLUMNS_PER_PRODUCT = 16, /* A wider window could cost more to clear than its thread's products do. */
     DENSE_GRAIN = 16384       /* Products and elements that repay a thread. */
 };
 
@@ -56,7 +56,8 @@ static plait_status equip_workers(plait_queue *q, result_stage stage, schedule *
     const terms *t = job->terms;
     const int64_t column_bytes = window_bytes(t, 1) - window_bytes(t, 0);
     const int64_t affordable = (s->budget / 4 * 3 / s->threads - window_bytes(t, 0)) / column_bytes;
-    const int64_t worthwhile = min_of(s->work, INT32_MAX / 2 / COLUMNS_PER_PRODUCT) * COLUMNS_PER_PRODUCT;
+    const int64_t worthwhile =
+        min_of(s->work / s->threads, INT32_MAX / 2 / COLUMNS_PER_PRODUCT) * COLUMNS_PER_PRODUCT;
     job->window = min_of(t->cols, min_of(affordable, max_of(worthwhile, SMALLEST_WINDOW)));
     if (!takes(q, "wide windows", true))
         job->window = min_of(job->window, 64);
