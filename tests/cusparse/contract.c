@@ -13,7 +13,6 @@
 #define POLICY PLAIT_SP_SOLVE_POLICY_USE_LEVEL
 
 static char buffer[1];
-static bool captures_solves;
 
 static plait_sp_Operation_t operation_of(call_on a)
 {
@@ -75,15 +74,11 @@ static void solve(call_on a, dense x)
         double_values(a.a);
         assert_fine(plait_sp_SpSV_updateMatrix(sp, info, a.a.storage.values, PLAIT_SP_SPSV_UPDATE_GENERAL));
     }
-    const bool captured = a.analysed && captures_solves;
-    if (captured)
-        begin_capture();
-    assert_fine(x.cols == 1 ? plait_sp_SpSV_solve(ONE_SIDE) : plait_sp_SpSM_solve(MANY_SIDES));
-    if (captured) {
-        const graph g = end_capture();
-        replay(g);
-        destroy_graph(g);
-    }
+    captures_next_call = a.analysed;
+    before_checked_call();
+    const bool failed = x.cols == 1 ? plait_sp_SpSV_solve(ONE_SIDE) : plait_sp_SpSM_solve(MANY_SIDES);
+    after_checked_call(PLAIT_OK);
+    assert_fine(failed);
     assert_fine(plait_sp_SpSV_destroyDescr(info) || plait_sp_DestroySpMat(da) || plait_sp_DestroyDnMat(dx));
 }
 
@@ -126,7 +121,6 @@ static triplets product(call_on a, sparse b)
 
 DEFINE_TEST(the_generic_calls_keep_the_contract)
 {
-    captures_solves = has_graphs();
     for (int t = is_emulated_gpu() ? 3 : 0; t < 4; t++)
         check_contract(
             &(interface){all_types[t], .multiply = multiply, .solve_in_place = solve, .product = product});

@@ -1,6 +1,7 @@
 /* The cases of sparse products, solves and factorizations. */
 #include "property.h"
 #include "support/factoring.h"
+#include "support/graph.h"
 #include "support/multiplying.h"
 #include "support/spgemm.h"
 
@@ -18,10 +19,11 @@ static operand_view draw_any_operand(plait_type type, int64_t work)
 }
 
 /* Makes the handle as new, and prepares it at any level, now and then for another number of columns too.
- * True if it has to be told of new values. */
+ * The first call after the right preparation is captured. True if it has to be told of new values. */
 static bool draw_preparation(operand_view a, plait_purpose purpose, int64_t columns)
 {
     bool optimized = false;
+    captures_next_call = false;
     assert_ok(plait_sparse_replace(queue, a.stored.handle, a.stored.storage));
     for (int64_t turns = one_in(4) ? 0 : 1 + one_in(4); turns > 0; turns--) {
         const plait_use use = plait_use_for(purpose, one_in(8) ? draw_between(1, 40) : at_least_1(columns));
@@ -29,6 +31,7 @@ static bool draw_preparation(operand_view a, plait_purpose purpose, int64_t colu
         const int64_t calls = one_in(4) ? draw_between(1, 100) : 100000;
         assert_ok(optimizes ? plait_optimize(queue, a.view, use, calls) : plait_analyse(queue, a.view, use));
         optimized |= optimizes;
+        captures_next_call = use.columns == columns;
     }
     return optimized;
 }

@@ -82,3 +82,23 @@ void destroy_graph(graph g)
     CALL_VENDOR("cuGraphExecDestroy", "hipGraphExecDestroy", (void *), g.executable);
     leave_context();
 }
+
+bool captures_next_call;
+
+void before_checked_call(void)
+{
+    captures_next_call = captures_next_call && has_graphs();
+    if (captures_next_call)
+        begin_capture();
+}
+
+void after_checked_call(plait_status status)
+{
+    if (captures_next_call) {
+        captures_next_call = false;
+        const graph g = end_capture();
+        replay(g);
+        destroy_graph(g);
+    }
+    assert_ok(status);
+}

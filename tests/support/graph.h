@@ -25,6 +25,12 @@ graph end_capture(void);
 void replay(graph g);
 void destroy_graph(graph g);
 
+/* While this is set, the next checked product or solve goes through a graph, so it may not allocate or wait.
+ */
+extern bool captures_next_call;
+void before_checked_call(void);
+void after_checked_call(plait_status status);
+
 /* Calls the function of CUDA's driver or of HIP, whichever drives the queue, and asserts that it succeeds:
  *
  *     CALL_VENDOR("cuMemAlloc_v2", "hipMalloc", (void **, size_t), &memory, bytes); */

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "support/graph.h"
+
 void check_multiply(multiplier *call, plait_sparse_view a, triplets viewed, dense b, layout result)
 {
     const int mark = fixture_mark();
@@ -10,8 +12,9 @@ void check_multiply(multiplier *call, plait_sparse_view a, triplets viewed, dens
     const number beta = random_below(3) ? random_factor(type) : 0;
     const uint32_t b_flags = random_below(4) ? 0 : PLAIT_CONJUGATED;
     const dense c = dense_output(type, viewed.rows, b.cols, result, beta);
-    assert_ok(call(queue, scalar_anywhere(type, alpha), a, plait_view_as(b.view, b_flags),
-                   scalar_anywhere(type, beta), c.view));
+    const plait_scalar factors[] = {scalar_anywhere(type, alpha), scalar_anywhere(type, beta)};
+    before_checked_call();
+    after_checked_call(call(queue, factors[0], a, plait_view_as(b.view, b_flags), factors[1], c.view));
     assert_dense(c, expect_sparse_product(alpha, viewed, dense_viewed(b, b_flags), beta, c));
     free_fixtures(mark);
 }

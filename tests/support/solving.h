@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "support/graph.h"
 #include "support/sparse.h"
 
 typedef enum preparation { UNPREPARED, ANALYSED, OPTIMIZED, PREPARATIONS } preparation;
@@ -41,9 +42,10 @@ static inline void check_solve(sparse a, uint32_t flags, triplets viewed, int64_
     const bool in_place = from == to && random_below(2);
     const dense b = dense_random(type, viewed.rows, columns, from);
     const dense x = in_place ? b : dense_filled(type, viewed.rows, columns, to, NAN);
-    assert_ok((columns == 1 ? plait_spsv
-                            : plait_spsm)(queue, scalar_at((plait_location)random_below(3), type, alpha),
-                                          sparse_view(a, flags), plait_view_as(b.view, b_flags), x.view));
+    const plait_scalar factor = scalar_anywhere(type, alpha);
+    before_checked_call();
+    after_checked_call((columns == 1 ? plait_spsv : plait_spsm)(queue, factor, sparse_view(a, flags),
+                                                                plait_view_as(b.view, b_flags), x.view));
     assert_solves(viewed, alpha, dense_viewed(b, b_flags), x);
     if (!in_place)
         assert_unchanged(b);
