@@ -72,7 +72,7 @@ ALWAYS_INLINE void sum_slice(const uint16_t *columns, const scalar *values, int6
             const vec gathered = vec_gather(x, columns + n * LANES, 2);
 #pragma GCC unroll 4
             for (int h = 0, at = n; h < height; h++, at += LINE_VECS)
-                sum[at] = add_present(vec_load(values + at * LANES), gathered, sum[at]);
+                sum[at] = add_present(vec_load_once(values + at * LANES), gathered, sum[at]);
         }
     }
 #pragma GCC unroll 16
@@ -87,7 +87,7 @@ static scalar sum_long_row(const uint16_t *columns, const scalar *values, int64_
         __builtin_prefetch(values + k + AHEAD);
 
         const vec gathered = vec_gather(x, columns + 2 * k, 4);
-        const vec sum = add_present(vec_load(values + k), gathered, even);
+        const vec sum = add_present(vec_load_once(values + k), gathered, even);
         even = odd;
         odd = sum;
     }
@@ -154,7 +154,7 @@ ALWAYS_INLINE void add_diagonals(const window *w, const scalar *values, const sc
         for (int n = 0; n < PIECE_VECS; n++, values += LANES) {
             if (n % LINE_VECS == 0)
                 __builtin_prefetch(values + AHEAD);
-            const vec value = vec_load(values);
+            const vec value = vec_load_once(values);
             const int64_t at = j + n * LANES;
             sum[n] =
                 add_present(value, at_edge ? load_at_edge(value, x, at, cols) : vec_load(x + at), sum[n]);

@@ -8,6 +8,16 @@
 /* Scalars between a prefetch and its use. */
 enum { AHEAD = 4096 / sizeof(scalar) };
 
+/* Keeps the compiler from loading a vector again for each use, since loads are the scarce resource. */
+ALWAYS_INLINE vec vec_load_once(const scalar *from)
+{
+    vec v = vec_load(from);
+#if VEC_BYTES >= 32
+    __asm__("" : "+v"(v));
+#endif
+    return v;
+}
+
 /* Every scalar is *from, by one load. */
 ALWAYS_INLINE vec vec_load_repeated(const scalar *from)
 {
@@ -69,16 +79,6 @@ ALWAYS_INLINE vec vec_gather(const scalar *x, const void *indices, int size)
 #pragma GCC unroll 4
         for (int n = 1; n < RUN; n++) {
             const scalar *from = x + lane_index(indices, size, first + n);
-#if VEC_BYTES == 64
-            /* A quarter of the loads go by the integer units, which have ports to spare. */
-            if (n == 3 && sizeof(scalar) == 8) {
-                int64_t bits;
-                memcpy(&bits, from, 8);
-                __asm__("" : "+r"(bits));
-                run = (vec)_mm512_mask_set1_epi64((__m512i)run, 0x88, bits);
-                continue;
-            }
-#endif
             run = vec_blend(0x1111U << n & ((1U << LANES) - 1), vec_load_repeated(from), run);
         }
         all = first ? vec_blend(0xfU << first, run, all) : run;
