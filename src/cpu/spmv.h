@@ -9,6 +9,13 @@
 /* Ending a row costs about as much as this many entries. */
 enum { ROW_COST = 4 };
 
+/* Whether a view is all of the stored matrix, or one triangle and its image with the diagonal as stored. */
+static inline bool is_whole_or_mirrored(uint32_t flags)
+{
+    const uint32_t cut = flags & (PLAIT_DIAGONAL | PLAIT_UNIT);
+    return flags & MIRRORED ? cut == PLAIT_LOWER || cut == PLAIT_UPPER : cut == 0;
+}
+
 static inline void run_small_job(int parts, part_function *work, void *job, size_t bytes)
 {
     if (parts == 1)
@@ -19,6 +26,9 @@ static inline void run_small_job(int parts, part_function *work, void *job, size
 
 /* The rows of the part-th of `parts` nearly equal shares of the work. */
 range whole_rows(const csr *a, int part, int parts);
+
+/* Threads for a product, if each needs `grain` values, and rows by their cost. */
+int threads_for_blocks(const plait_queue *q, const block_rows *a, int64_t grain);
 
 /* What an analysis knows of stored CSR; null if nothing helps. */
 typedef struct runs_plan runs_plan;

@@ -8,6 +8,7 @@
 #include "ops/form.h"
 #include "ops/indices.h"
 #include "ops/inspect.h"
+#include "ops/regroup.h"
 
 KERNEL_VARIANTS(spmv_shape_kernels, ANY_TYPE, BY_INDEX, ANY_ISA);
 KERNEL_VARIANTS(spmv_pack_kernels, BY_TYPE, ANY_INDEX, ANY_ISA);
@@ -21,7 +22,7 @@ enum {
     /* Elements past the end of `places` that kernels may read. */
     SLACK = DIAGONAL_LINES * LINE_BYTES / 4,
     /* Work that repays a thread. A unit is about one gathered entry. */
-    GRAIN = 8192,
+    GRAIN = 4096,
     /* Smaller layouts stay in the second-level cache, whichever way they are swept. */
     SWEPT_BYTES = 256 << 10,
 
@@ -71,28 +72,56 @@ static void pack_part(void *context, int part, int parts)
     job->kernels->pack(&job->packing, windows_of(job->packing.layout, part, parts));
 }
 
-static bool is_stored_csr(const plait_sparse *matrix, uint32_t flags, csr *stored)
+/* Finds the rows that a view of CSR consists of. Any other view has none. */
+static plait_status find_rows(plait_queue *q, plait_sparse *matrix, uint32_t flags, view_rows *rows)
 {
-    return !(flags & ~(uint32_t)PLAIT_CONJUGATED) && stored_csr(matrix, stored);
+    csr s;
+    *rows = (view_rows){0};
+    if (!stored_csr(matrix, &s) || s.entries == 0 || !is_whole_or_mirrored(flags) ||
+        ((flags & MIRRORED) && !s.wide && s.entries > INT32_MAX / 2))
+        return PLAIT_OK;
+    if (!(flags & PLAIT_TRANSPOSED))
+        rows->stored = s;
+    if (!(flags & (PLAIT_TRANSPOSED | MIRRORED)))
+        return PLAIT_OK;
+    regrouping r = {.a = s, .item_size = size_of(s.type)};
+    TRY(scratch(q, &r.offsets, s.cols + 1, index_size(s.wide)));
+    TRY(scratch(q, &r.indices, s.entries, index_size(s.wide)));
+    TRY(scratch(q, &r.items, s.entries, r.item_size));
+    rows->transposed = (csr){.rows = s.cols,
+                             .cols = s.rows,
+                             .entries = s.entries,
+                             .offsets = r.offsets,
+                             .columns = r.indices,
+                             .values = r.items,
+                             .type = s.type,
+                             .wide = s.wide};
+    return cpu_regroup(q, &r);
 }
 
-static plait_status refresh(plait_queue *q, plait_sparse *matrix, plan *built)
+static plait_status pack(plait_queue *q, plait_sparse *matrix, const packed_plan *k, const view_rows *rows)
 {
-    const packed_plan *k = (const packed_plan *)built;
     const packed *p = &k->layout;
-    if (!p->windows)
-        return PLAIT_OK;
     pack_job job = {KERNELS(spmv_pack_kernels, q, k->type, false),
-                    {p, &matrix->stored, (uint32_t)built->key, NULL, NULL}};
-    csr stored;
-    if (!is_stored_csr(matrix, job.packing.flags, &stored))
+                    {p, &matrix->stored, *rows, (uint32_t)k->plan.key, NULL, NULL}};
+    if (!rows->stored.offsets && !rows->transposed.offsets)
         TRY(scratch(q, &job.packing.cursors, p->rows, sizeof(row_cursor)));
     if (p->bucket_starts) {
         TRY(scratch(q, &job.packing.far_cursors, p->panel_count * p->buckets, sizeof(int64_t)));
         memcpy(job.packing.far_cursors, p->bucket_starts, p->panel_count * p->buckets * sizeof(int64_t));
     }
-    run_parts(threads_of(q, p, GRAIN / 8), pack_part, &job);
+    run_parts(threads_of(q, p, GRAIN / 4), pack_part, &job);
     return PLAIT_OK;
+}
+
+static plait_status refresh(plait_queue *q, plait_sparse *matrix, plan *built)
+{
+    const packed_plan *k = (const packed_plan *)built;
+    view_rows rows;
+    if (!k->layout.windows)
+        return PLAIT_OK;
+    TRY(find_rows(q, matrix, (uint32_t)built->key, &rows));
+    return pack(q, matrix, k, &rows);
 }
 
 /* ---- Structure ---- */
@@ -258,7 +287,7 @@ static plait_status lay_out(plait_queue *q, packed_plan *k, const csr *pattern, 
         return PLAIT_OK;
     TRY(make_windows(q, k, pattern));
     TRY(scratch(q, &job.slices, p->rows, sizeof(slice)));
-    run_parts(threads_of(q, p, GRAIN / 8), shape_part, &job);
+    run_parts(threads_of(q, p, GRAIN / 4), shape_part, &job);
     const int64_t far = add_up(p);
     if (takes(q, "packed", suits(q, k, pattern, far)))
         return alloc_entries(q, k, job.slices, far);
@@ -269,37 +298,23 @@ static plait_status lay_out(plait_queue *q, packed_plan *k, const csr *pattern, 
     return PLAIT_OK;
 }
 
-/* Two passes list the pattern in a fraction of the time of a form, which would sort it. */
-static plait_status lay_out_mirrored(plait_queue *q, packed_plan *k, operand a, const csr *stored,
-                                     bool sorted)
+static plait_status lay_out_mirrored(plait_queue *q, packed_plan *k, const view_rows *rows)
 {
-    const spmv_shape_kernels *kernels = KERNELS(spmv_shape_kernels, q, k->type, stored->wide);
-    void *offsets, *columns;
-    TRY(scratch(q, &offsets, a.rows + 2, index_size(stored->wide)));
-    memset(offsets, 0, (a.rows + 2) * index_size(stored->wide));
-    const int64_t entries = kernels->mirror(stored, a.flags, offsets, NULL);
-    TRY(scratch(q, &columns, entries, index_size(stored->wide)));
-    kernels->mirror(stored, a.flags, offsets, columns);
-    const csr pattern = {.rows = a.rows,
-                         .cols = a.cols,
-                         .entries = entries,
-                         .offsets = offsets,
-                         .columns = columns,
-                         .type = a.type,
-                         .wide = stored->wide};
-    return lay_out(q, k, &pattern, sorted);
+    csr pattern = rows->transposed;
+    TRY(scratch(q, &pattern.offsets, pattern.rows + 1, index_size(pattern.wide)));
+    TRY(scratch(q, &pattern.columns, 2 * pattern.entries, index_size(pattern.wide)));
+    pattern.entries =
+        KERNELS(spmv_shape_kernels, q, k->type, pattern.wide)
+            ->mirror(rows, (uint32_t)k->plan.key, (void *)pattern.offsets, (void *)pattern.columns);
+    return lay_out(q, k, &pattern, true);
 }
 
 /* The form is only counted. Rows may share lanes if their entries will arrive in the form's order. */
 static plait_status lay_out_form(plait_queue *q, packed_plan *k, operand a)
 {
     bool sorted;
-    csr stored;
     form *f;
     TRY(is_sorted(q, a.matrix, &sorted));
-    if ((a.flags & MIRRORED) && !(a.flags & PLAIT_UNIT) && stored_csr(a.matrix, &stored) &&
-        stored.wide == needs_wide(a))
-        return lay_out_mirrored(q, k, a, &stored, sorted);
     TRY(make_form(q, &(form_request){.a = a, .block = 1, .keeps_duplicates = true}, &f));
     const plait_status status = lay_out(q, k, &f->pattern, sorted && !(a.flags & PLAIT_UNIT));
     discard_plan(q, &f->plan);
@@ -310,10 +325,14 @@ static plait_status build(plait_queue *q, plan *built, const void *context)
 {
     packed_plan *k = (packed_plan *)built;
     const operand a = *(const operand *)context;
-    csr stored;
+    view_rows rows;
     k->type = a.type;
-    TRY(is_stored_csr(a.matrix, a.flags, &stored) ? lay_out(q, k, &stored, true) : lay_out_form(q, k, a));
-    return refresh(q, a.matrix, built);
+    TRY(find_rows(q, a.matrix, a.flags, &rows));
+    const csr *own = rows.stored.offsets ? &rows.stored : &rows.transposed;
+    TRY(!own->offsets        ? lay_out_form(q, k, a)
+        : a.flags & MIRRORED ? lay_out_mirrored(q, k, &rows)
+                             : lay_out(q, k, own, true));
+    return k->layout.windows ? pack(q, a.matrix, k, &rows) : PLAIT_OK;
 }
 
 static const plan_kind packed_kind = {sizeof(packed_plan), build, refresh};

@@ -8,11 +8,9 @@
 KERNEL_VARIANTS(spmv_rows_kernels, BY_TYPE, BY_INDEX, BY_ISA);
 KERNEL_VARIANTS(spmv_alike_kernels, BY_TYPE, BY_INDEX, BY_ISA);
 KERNEL_VARIANTS(spmv_blocks_kernels, BY_TYPE, BY_INDEX, BY_ISA);
-KERNEL_VARIANTS(spmv_view_kernels, BY_TYPE, BY_INDEX, BY_ISA);
 
-/* Entries, and rows by their cost, that repay a thread. Blocks are cheaper, and scattering starts threads
- * twice. */
-enum { SPMV_GRAIN = 4096, HEAD_START = 512, BLOCKS_GRAIN = 8192, SCATTER_GRAIN = 12288 };
+/* Entries, and rows by their cost, that repay a thread. Blocks are cheaper. */
+enum { SPMV_GRAIN = 4096, HEAD_START = 512, BLOCKS_GRAIN = 8192 };
 
 static int64_t start_of(const csr *a, int64_t row)
 {
@@ -56,7 +54,7 @@ range whole_rows(const csr *a, int part, int parts)
     return (range){find_waypoint(a, part, parts).row, find_waypoint(a, part + 1, parts).row};
 }
 
-static int threads_for_blocks(const plait_queue *q, const block_rows *a, int64_t grain)
+int threads_for_blocks(const plait_queue *q, const block_rows *a, int64_t grain)
 {
     return threads_for(q, (a->grid.entries * a->block + ROW_COST * a->grid.rows) * a->block, grain);
 }
@@ -205,121 +203,4 @@ void multiply_blocks(plait_queue *q, const block_rows *a, const spmv_vectors *v)
 {
     blocks_job job = {KERNELS(spmv_blocks_kernels, q, a->grid.type, a->grid.wide), *a, *v};
     run_small_job(threads_for_blocks(q, a, BLOCKS_GRAIN), blocks_part, &job, sizeof job);
-}
-
-/* ---- Any other view. Where entries scatter, each thread adds into a copy of y, and the copies are summed in
- * order, so the bits repeat. A thread clears only as much of its copy as it reaches, which is little more
- * than its own rows if the matrix is banded. ---- */
-
-typedef struct view_job {
-    const spmv_view_kernels *kernels;
-    block_rows a;
-    operand view;
-    spmv_vectors v;
-    char *copies;
-    range *reached; /* In each copy. */
-} view_job;
-
-static bool scatters(operand view)
-{
-    return view.flags & (PLAIT_TRANSPOSED | MIRRORED);
-}
-
-static int view_threads(const plait_queue *q, const block_rows *a, operand view)
-{
-    const int wanted = threads_for_blocks(q, a, scatters(view) ? SCATTER_GRAIN : SPMV_GRAIN);
-    if (wanted == 1 || !scatters(view))
-        return wanted;
-    /* Together the copies stay smaller than the matrix. */
-    return (int)max_of(1, min_of(wanted, value_count(&view.matrix->stored) / view.rows));
-}
-
-int64_t view_workspace(const plait_queue *q, const block_rows *a, operand view)
-{
-    const int parts = view_threads(q, a, view);
-    return parts > 1 && scatters(view) ? parts * (view.rows * size_of(view.type) + (int64_t)sizeof(range))
-                                       : 0;
-}
-
-static char *copy_of(const view_job *job, int part)
-{
-    return job->copies + part * job->view.rows * size_of(job->view.type);
-}
-
-static void direct_part(void *context, int part, int parts)
-{
-    const view_job *job = context;
-    const range rows = whole_rows(&job->a.grid, part, parts),
-                own = {rows.begin * job->a.block, rows.end * job->a.block};
-    job->kernels->scale(parts == 1 ? (range){0, job->view.rows} : own, job->v.beta, job->v.y);
-    job->kernels->add(&job->a, job->view.flags, rows, &job->v);
-}
-
-/* Extends *cleared, which may be empty, over the elements that these rows add to. */
-static void clear_for(const view_job *job, range rows, void *copy, range *cleared)
-{
-    const int64_t side = job->a.block;
-    range wanted = job->kernels->columns_of(&job->a.grid, rows);
-    if (job->view.flags & PLAIT_DIAGONAL)
-        wanted = (range){min_of(wanted.begin, rows.begin), max_of(wanted.end, rows.end)};
-    wanted.end = min_of(wanted.end, job->a.grid.cols);
-    if (wanted.begin >= wanted.end)
-        return;
-    wanted = (range){wanted.begin * side, wanted.end * side};
-    const range old = cleared->begin < cleared->end ? *cleared : (range){wanted.begin, wanted.begin};
-    *cleared = (range){min_of(old.begin, wanted.begin), max_of(old.end, wanted.end)};
-    job->kernels->scale((range){cleared->begin, old.begin}, real_factor(0), copy);
-    job->kernels->scale((range){old.end, cleared->end}, real_factor(0), copy);
-}
-
-static void scatter_part(void *context, int part, int parts)
-{
-    /* Entries whose columns are looked over at once, and then used from the cache. */
-    enum { BATCH = 4096 };
-    const view_job *job = context;
-    const csr *grid = &job->a.grid;
-    const range rows = whole_rows(grid, part, parts);
-    const int64_t step = divide_up(grid->rows, divide_up(grid->entries, BATCH));
-    range cleared = {0, 0};
-    spmv_vectors v = job->v;
-    v.y = copy_of(job, part);
-    for (int64_t i = rows.begin; i < rows.end; i += step) {
-        const range batch = {i, min_of(i + step, rows.end)};
-        if (cleared.end - cleared.begin < job->view.rows)
-            clear_for(job, batch, v.y, &cleared);
-        job->kernels->add(&job->a, job->view.flags, batch, &v);
-    }
-    job->reached[part] = cleared;
-}
-
-static void merge_part(void *context, int part, int parts)
-{
-    /* Elements of y that stay in the cache while the copies are added. */
-    enum { BATCH = 1024 };
-    const view_job *job = context;
-    const range own = share_of(job->view.rows, part, parts);
-    for (int64_t i = own.begin; i < own.end; i += BATCH) {
-        const range batch = {i, min_of(i + BATCH, own.end)};
-        job->kernels->scale(batch, job->v.beta, job->v.y);
-        for (int n = 0; n < parts; n++) {
-            const range shared = {max_of(batch.begin, job->reached[n].begin),
-                                  min_of(batch.end, job->reached[n].end)};
-            job->kernels->merge(shared, copy_of(job, n), job->v.y);
-        }
-    }
-}
-
-plait_status multiply_view(plait_queue *q, const block_rows *a, operand view, const spmv_vectors *v)
-{
-    view_job job = {KERNELS(spmv_view_kernels, q, view.type, a->grid.wide), *a, view, *v, NULL, NULL};
-    const int parts = view_threads(q, a, view);
-    if (parts == 1 || !scatters(view)) {
-        run_small_job(parts, direct_part, &job, sizeof job);
-        return PLAIT_OK;
-    }
-    TRY(scratch(q, &job.copies, parts * view.rows, size_of(view.type)));
-    TRY(scratch(q, &job.reached, parts, sizeof(range)));
-    run_threads(parts, scatter_part, &job);
-    run_threads(parts, merge_part, &job);
-    return PLAIT_OK;
 }

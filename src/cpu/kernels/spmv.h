@@ -39,14 +39,19 @@ typedef struct spmv_blocks_kernels {
     void (*multiply)(const block_rows *a, range rows, const spmv_vectors *v);
 } spmv_blocks_kernels;
 
+/* y += alpha a x, with the entries of these stored rows alone, read as an operand's `flags` say. */
+typedef void add_function(const block_rows *a, uint32_t flags, range rows, const spmv_vectors *v);
+
 typedef struct spmv_view_kernels {
-    /* y += alpha a x, with the entries of these stored rows alone, read as an operand's `flags` say. */
-    void (*add)(const block_rows *a, uint32_t flags, range rows, const spmv_vectors *v);
+    add_function *add;
+    /* The same, faster if rows are short and uneven: for CSR, transposed whole or mirrored with no unit
+     * diagonal. */
+    add_function *add_by_runs;
     /* The least range that holds the columns of these rows of the grid. It may be empty. */
     range (*columns_of)(const csr *grid, range rows);
-    /* y = beta y, and y += from, in these elements. */
+    /* y = beta y, and y = beta y + from, in these elements. */
     void (*scale)(range elements, factor beta, void *y);
-    void (*merge)(range elements, const void *from, void *y);
+    void (*merge)(range elements, const void *from, factor beta, void *y);
 } spmv_view_kernels;
 
 #endif

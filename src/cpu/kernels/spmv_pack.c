@@ -1,4 +1,4 @@
-/* Copies a view's entries into the packed layout, in one pass over the stored arrays. A row's entries take
+/* Copies a view's entries into the packed layout, in one pass. A row's entries take
  * its slots in the order of their arrival, so the layout keeps no map back to the stored values.
  *
  * Compiled per: type. */
@@ -74,27 +74,44 @@ ALWAYS_INLINE void place(const packed *p, int64_t *far_cursors, const window *w,
     }
 }
 
-/* The view is the stored CSR, so each window is finished while it is in the cache. */
-ALWAYS_INLINE void pack_rows(const packing *job, int64_t number, bool wide)
+/* The view comes by rows, so each window is finished while it is in the cache. */
+ALWAYS_INLINE void pack_rows(const packing *job, int64_t number, bool wide, bool mirrored)
 {
     const packed p = *job->layout;
-    const plait_storage *s = job->stored;
-    const index_array offsets = {s->offsets, wide, s->base}, columns = {s->col_indices, wide, s->base};
-    const scalar *values = s->values;
-    const bool conjugated = job->flags & PLAIT_CONJUGATED;
     const window w = p.windows[number];
+    const bool hermitian = mirrored && (job->flags & PLAIT_HERMITIAN);
     row_cursor cursors[WINDOW_ROWS];
+    int first_right = 0;
+    while (first_right < w.diagonal_count && (!mirrored || w.diagonals[first_right] <= 0))
+        first_right++;
     open_window(&p, number, cursors);
-    for (int64_t i = w.first_row; i < w.first_row + w.rows; i++) {
-        row_cursor c = cursors[i - w.first_row];
-        int64_t k = read_index(offsets, i), end = read_index(offsets, i + 1);
-        /* A shortcut for entries that come in the order of the diagonals. */
-        scalar *slot = diagonal_slot(&p, &w, i, 0);
-        for (const int64_t most = c.height ? min_of(end - k, w.diagonal_count) : 0;
-             c.hint < most && read_index(columns, k) - i == w.diagonals[c.hint]; c.hint++, slot += PIECE)
-            *slot = present(conj_if(conjugated, values[k++]));
-        for (; k < end; k++)
-            place(&p, job->far_cursors, &w, &c, i, read_index(columns, k), conj_if(conjugated, values[k]));
+    for (int is_right = 0; is_right <= mirrored; is_right++) {
+        const csr *a = side_of(&job->rows, job->flags, is_right);
+        const index_array offsets = {(void *)a->offsets, wide, a->base},
+                          columns = {(void *)a->columns, wide, a->base};
+        const scalar *values = a->values;
+        const int last = is_right ? w.diagonal_count : first_right - (IS_COMPLEX && hermitian);
+        const bool conjugated =
+            ((job->flags & PLAIT_CONJUGATED) != 0) != (hermitian && a == &job->rows.transposed);
+        for (int64_t i = w.first_row; i < w.first_row + w.rows; i++) {
+            row_cursor c = cursors[i - w.first_row];
+            int64_t k = read_index(offsets, i), end = read_index(offsets, i + 1);
+            /* A shortcut for entries that come in the order of the diagonals. */
+            c.hint = (int16_t)(is_right ? first_right : 0);
+            k += is_right && k < end && read_index(columns, k) == i;
+            for (const int most = c.height ? last : 0;
+                 k < end && c.hint < most && read_index(columns, k) - i == w.diagonals[c.hint]; c.hint++)
+                *diagonal_slot(&p, &w, i, c.hint) = present(conj_if(conjugated, values[k++]));
+            for (; k < end; k++) {
+                const int64_t j = read_index(columns, k);
+                if (!mirrored || (j > i) == is_right)
+                    place(&p, job->far_cursors, &w, &c, i, j,
+                          hermitian && j == i ? make_scalar(real_part(values[k]), 0)
+                                              : conj_if(conjugated, values[k]));
+            }
+            if (mirrored)
+                cursors[i - w.first_row] = c;
+        }
     }
 }
 
@@ -138,15 +155,12 @@ static void walk_compressed(const sink *to, const plait_storage *s)
     const index_array offsets = offsets_in(s, s->offsets), columns = indices_in(s, s->col_indices);
     const int64_t side = s->block;
     const bool by_column = s->flags & PLAIT_BLOCKS_BY_COLUMN;
-    const bool only_transposes = side == 1 && (to->flags & ~(uint32_t)PLAIT_CONJUGATED) == PLAIT_TRANSPOSED;
     const scalar *values = s->values;
     for (int64_t line = 0; line * side < s->rows; line++) {
         const int64_t first = read_index(offsets, line);
         const int64_t end =
             s->ends ? read_index(offsets_in(s, s->ends), line) : read_index(offsets, line + 1);
-        for (int64_t k = first; only_transposes && k < end; k++)
-            offer(to, read_index(columns, k), line, conj_if(to->flags & PLAIT_CONJUGATED, values[k]));
-        for (int64_t k = first; side == 1 && !only_transposes && k < end; k++)
+        for (int64_t k = first; side == 1 && k < end; k++)
             take_stored(to, line, read_index(columns, k), values[k]);
         for (int64_t r = 0; side > 1 && r < side; r++)
             for (int64_t k = first; k < end; k++)
@@ -181,10 +195,13 @@ static void pack(const packing *job, range windows)
     if (job->cursors)
         pack_view(job, windows);
     for (int64_t n = windows.begin; !job->cursors && n < windows.end; n++) {
-        if (job->stored->index_type == PLAIT_INT64)
-            pack_rows(job, n, true);
+        const bool wide = job->stored->index_type == PLAIT_INT64;
+        if (job->flags & MIRRORED)
+            pack_rows(job, n, wide, true);
+        else if (wide)
+            pack_rows(job, n, true, false);
         else
-            pack_rows(job, n, false);
+            pack_rows(job, n, false, false);
     }
 }
 

@@ -99,15 +99,27 @@ static inline bool is_near(const window *w, int64_t column)
     return (uint64_t)(column - w->origin) < (uint64_t)w->reach;
 }
 
+/* A view of CSR has the stored rows, or their transpose, or if it is mirrored a triangle of each. What it
+ * does not have is zeroed. */
+typedef struct view_rows {
+    csr stored, transposed;
+} view_rows;
+
+/* The rows that give a view its entries up to the diagonal, or if it is mirrored and `is_right` those past
+ * it. */
+static inline const csr *side_of(const view_rows *rows, uint32_t flags, bool is_right)
+{
+    const bool starts_transposed = flags & (PLAIT_TRANSPOSED | PLAIT_UPPER);
+    return starts_transposed != is_right ? &rows->transposed : &rows->stored;
+}
+
 typedef struct spmv_shape_kernels {
     /* Lays out a window whose rows and panel are set, from the pattern of the view. It writes the places,
      * lists the slices from slices[first_row], counts far entries one bucket up, and leaves the sizes of its
      * parts in first_value and first_column. Rows share lanes only if `may_share`. */
     void (*shape)(const packed *p, window *w, const csr *pattern, bool may_share, slice *slices);
-    /* The pattern of a mirrored view with no unit diagonal, each row in the order that packing meets its
-     * entries. `offsets` has rows + 2 zeros. The first call has no `columns`, and returns how many there will
-     * be. */
-    int64_t (*mirror)(const csr *stored, uint32_t flags, void *offsets, void *columns);
+    /* Lists the pattern of a mirrored view, in the order that packing meets its entries, and counts them. */
+    int64_t (*mirror)(const view_rows *rows, uint32_t flags, void *offsets, void *columns);
 } spmv_shape_kernels;
 
 /* Where a row's next entry goes. */
@@ -120,9 +132,10 @@ typedef struct row_cursor {
 typedef struct packing {
     const packed *layout;
     const plait_storage *stored;
+    view_rows rows;
     uint32_t flags;       /* An operand's. */
     int64_t *far_cursors; /* A copy of bucket_starts. */
-    row_cursor *cursors;  /* One for each row; null if the view is the stored CSR. */
+    row_cursor *cursors;  /* One for each row; null if the view has `rows`. */
 } packing;
 
 typedef struct spmv_pack_kernels {

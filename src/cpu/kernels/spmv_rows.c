@@ -114,11 +114,15 @@ static void multiply_run(entries e, const idx *offsets, range rows, int64_t limi
     const scalar alpha = scalar_of(v->alpha), beta = scalar_of(v->beta);
     const int64_t first = offsets[rows.begin], count = offsets[rows.end] - first,
                   height = rows.end - rows.begin;
-    const int depth = min_of(MAX_DEPTH, (uint32_t)(count + count / 8) / (uint32_t)height / LANES + 1);
     scalar *y = (scalar *)v->y + rows.begin;
     offsets += rows.begin;
-    for (int64_t i = 0; i < height; i++)
+    uint32_t filled = 0;
+    for (int64_t i = 0; i < height; i++) {
         lengths[i] = offsets[i + 1] - offsets[i];
+        filled += lengths[i] > 0;
+    }
+    const int depth =
+        min_of(MAX_DEPTH, (uint32_t)(count + count / 8) / max_of(filled, height / LANES) / LANES + 1);
     form_products(e, first, first + count, limit, products);
     for (int64_t i = 0; i < height; i += LANES) {
         if (count < height && offsets[i + LANES] == offsets[i]) {

@@ -322,29 +322,24 @@ static void shape(const packed *p, window *w, const csr *pattern, bool may_share
         mark_busy_chunks(p, w, a);
 }
 
-/* A row's count stands two places up. Summed, it is the cursor of the next row, and ends as its offset. */
-static int64_t mirror(const csr *stored, uint32_t flags, void *view_offsets, void *view_columns)
+static int64_t mirror(const view_rows *rows, uint32_t flags, void *view_offsets, void *view_columns)
 {
-    const idx *offsets = stored->offsets, *columns = (const idx *)stored->columns - stored->base;
-    idx *next = (idx *)view_offsets + (view_columns ? 1 : 2), *listed = view_columns;
-    for (idx i = 0; i < stored->rows; i++) {
-        idx own = next[i];
-        for (int64_t k = offsets[i], end = offsets[i + 1]; k < end; k++) {
-            const idx j = columns[k] - stored->base;
-            if (flags & PLAIT_LOWER ? j > i : j < i)
-                continue;
-            if (listed)
-                listed[own] = j;
-            if (listed && j != i)
-                listed[next[j]] = i;
-            own++;
-            next[j]++;
+    const csr sides[2] = {*side_of(rows, flags, false), *side_of(rows, flags, true)};
+    idx *offsets = view_offsets, *columns = view_columns, count = 0;
+    offsets[0] = 0;
+    for (idx i = 0; i < sides[0].rows; offsets[++i] = count) {
+#pragma GCC unroll 2
+        for (int is_right = 0; is_right < 2; is_right++) {
+            const csr *a = sides + is_right;
+            const idx *from = (const idx *)a->columns - a->base, *bounds = (const idx *)a->offsets + i;
+            for (int64_t k = bounds[0], end = bounds[1]; k < end; k++) {
+                const idx j = from[k] - a->base;
+                columns[count] = j;
+                count += (j > i) == is_right;
+            }
         }
-        next[i] = own;
     }
-    for (int64_t i = 1; !listed && i < stored->rows; i++)
-        next[i] += next[i - 1];
-    return next[stored->rows - 1];
+    return count;
 }
 
 KERNEL_TABLE(spmv_shape_kernels) = {shape, mirror};

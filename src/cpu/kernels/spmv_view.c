@@ -25,66 +25,131 @@ static void add_transposed(const csr *a, bool conjugated, range rows, const spmv
     }
 }
 
-/* The columns that row i of a view takes, but for the diagonal of a triangle. */
-static inline range columns_taken(uint32_t flags, int64_t i, int64_t cols)
+/* Whether a view of a triangle or of the diagonal has the entry, and it lies off the diagonal. */
+static inline bool is_off_diagonal_of(uint32_t flags, int64_t i, int64_t j)
 {
-    const int64_t begin = flags & PLAIT_UPPER ? i + 1 : 0, end = flags & PLAIT_LOWER ? i : cols;
-    return (range){begin, max_of(begin, end)};
+    return (j < i && !(flags & PLAIT_UPPER)) || (j > i && !(flags & PLAIT_LOWER));
+}
+
+/* The factor of an entry on the diagonal. */
+static inline scalar on_diagonal(uint32_t flags, scalar value)
+{
+    return flags & PLAIT_HERMITIAN ? make_scalar(real_part(value), 0) : value;
 }
 
 ALWAYS_INLINE void add_rows(const block_rows *a, uint32_t flags, range rows, const spmv_vectors *v,
                             int64_t side, bool gathers, bool scatters)
 {
-    const int64_t base = a->grid.base, cols = a->grid.cols * side;
+    const int64_t cols = a->grid.cols * side, base = a->grid.base;
     const int64_t down = a->by_column ? 1 : side, across = a->by_column ? side : 1;
-    const idx *offsets = a->grid.offsets, *columns = a->grid.columns;
-    const scalar *values = a->grid.values, *x = v->x, alpha = scalar_of(v->alpha);
+    const idx *offsets = a->grid.offsets, *columns = (const idx *)a->grid.columns - base;
+    const scalar *values = (const scalar *)a->grid.values - base * side * side;
+    const scalar *x = (const scalar *)v->x - base * side, alpha = scalar_of(v->alpha);
     const bool conjugated = flags & PLAIT_CONJUGATED, hermitian = flags & PLAIT_HERMITIAN;
-    scalar *y = v->y;
-    for (int64_t i = rows.begin * side; i < rows.end * side; i++) {
-        const range taken = columns_taken(flags, i, cols);
-        const int64_t first = offsets[i / side] - base, end = offsets[i / side + 1] - base;
+    scalar *y = (scalar *)v->y - base * side;
+    /* Rows and columns count from base * side. */
+    for (int64_t i = (rows.begin + base) * side; i < (rows.end + base) * side; i++) {
+        const int64_t first = offsets[i / side - base], end = offsets[i / side - base + 1];
         const scalar own = scatters ? scaled(alpha, x[i]) : ZERO, *row = values + i % side * down;
-        scalar sum = ZERO, diagonal = ZERO;
-        bool has_diagonal = false;
+        const bool has_column = (gathers && scatters) || i < cols + base * side;
+        scalar sum = (flags & PLAIT_UNIT) && has_column ? x[i] : ZERO;
         __builtin_prefetch(row + first * side * side + AHEAD);
         for (int64_t k = first; k < end; k++) {
             for (int64_t c = 0; c < side; c++) {
-                const int64_t j = (columns[k] - base) * side + c;
+                const int64_t j = columns[k] * side + c;
                 const scalar value = conj_if(conjugated, row[k * side * side + c * across]);
-                if ((uint64_t)(j - taken.begin) < (uint64_t)(taken.end - taken.begin)) {
+                if (__builtin_expect(is_off_diagonal_of(flags, i, j), 1)) {
                     if (gathers)
                         sum = mul_add(value, x[j], sum);
                     if (scatters)
                         y[j] = mul_add(conj_if(hermitian, value), own, y[j]);
-                } else if (j == i) {
-                    diagonal = add(diagonal, value);
-                    has_diagonal = true;
+                } else if (j == i && !(flags & PLAIT_UNIT)) {
+                    sum = mul_add(on_diagonal(flags, value), x[i], sum);
                 }
             }
         }
-        if (flags & PLAIT_UNIT ? i < cols : has_diagonal) {
-            diagonal = flags & PLAIT_UNIT
-                           ? ONE
-                           : make_scalar(real_part(diagonal), hermitian ? 0 : imag_part(diagonal));
-            sum = add(sum, scaled(diagonal, x[i]));
-        }
-        if (gathers || i < cols)
+        if (gathers || has_column)
             y[i] = add(y[i], scaled(alpha, sum));
     }
 }
 
-static void add_view(const block_rows *a, uint32_t flags, range rows, const spmv_vectors *v)
+/* ---- Short rows of uneven length. The loop over each would end on a branch that cannot be predicted, so one
+ * loop takes the entries of many, and looks up their rows. ---- */
+
+enum { RUN_ROWS = 256, RUN_ENTRIES = 4096, LABELS = 16 };
+
+ALWAYS_INLINE void add_run(const csr *a, uint32_t flags, range rows, const spmv_vectors *v, bool mirrors)
+{
+    const idx *offsets = (const idx *)a->offsets + rows.begin;
+    const int64_t first = offsets[0], count = offsets[rows.end - rows.begin] - first,
+                  top = rows.begin + a->base;
+    const idx *columns = (const idx *)a->columns - a->base + first;
+    const scalar *values = (const scalar *)a->values - a->base + first, *x = (const scalar *)v->x - a->base;
+    const scalar alpha = scalar_of(v->alpha);
+    scalar *y = (scalar *)v->y - a->base, own[RUN_ROWS], sums[RUN_ROWS], dropped[RUN_ROWS];
+    uint8_t row_of[RUN_ENTRIES + LABELS];
+    for (int64_t r = 0; r < rows.end - rows.begin; r++) {
+        int64_t k = offsets[r];
+        do
+            memset(row_of + (k - first), (int)r, LABELS);
+        while ((k += LABELS) < offsets[r + 1]);
+        own[r] = scaled(alpha, x[top + r]);
+        if (mirrors)
+            sums[r] = dropped[r] = ZERO;
+    }
+#pragma GCC unroll 4
+    for (int64_t k = 0; k < count; k++) {
+        const int64_t r = row_of[k], j = columns[k];
+        const scalar value = conj_if(flags & PLAIT_CONJUGATED, values[k]);
+        if (!mirrors) {
+            y[j] = mul_add(value, own[r], y[j]);
+            continue;
+        }
+        if (__builtin_expect(is_off_diagonal_of(flags, j, top + r), 0))
+            continue;
+        /* A branch would be as hard to predict as the end of a row. */
+        scalar *image = j != top + r ? y + j : dropped + r;
+        __asm__("" : "+r"(image));
+        *image = mul_add(conj_if(flags & PLAIT_HERMITIAN, value), own[r], *image);
+        sums[r] = mul_add(IS_COMPLEX && j == top + r ? on_diagonal(flags, value) : value, x[j], sums[r]);
+    }
+    for (int64_t r = 0; mirrors && r < rows.end - rows.begin; r++)
+        y[top + r] = add(y[top + r], scaled(alpha, sums[r]));
+}
+
+static void add_by_rows(const block_rows *a, uint32_t flags, range rows, const spmv_vectors *v)
 {
     const bool gathers = !(flags & PLAIT_TRANSPOSED), scatters = flags & (PLAIT_TRANSPOSED | MIRRORED);
+    /* The usual symmetric views get constant flags. */
+    const uint32_t rest = flags & (PLAIT_CONJUGATED | PLAIT_HERMITIAN);
+    const uint32_t mirrored = a->block == 1 && (flags & MIRRORED) ? flags & (PLAIT_DIAGONAL | PLAIT_UNIT) : 0;
     if (a->block == 1 && !gathers && !(flags & PLAIT_DIAGONAL))
         add_transposed(&a->grid, flags & PLAIT_CONJUGATED, rows, v);
-    else if (a->block == 1 && gathers && scatters)
-        add_rows(a, flags, rows, v, 1, true, true);
+    else if (mirrored == PLAIT_LOWER)
+        add_rows(a, PLAIT_LOWER | rest, rows, v, 1, true, true);
+    else if (mirrored == PLAIT_UPPER)
+        add_rows(a, PLAIT_UPPER | rest, rows, v, 1, true, true);
     else if (a->block == 1)
         add_rows(a, flags, rows, v, 1, gathers, scatters);
     else
         add_rows(a, flags, rows, v, a->block, gathers, scatters);
+}
+
+static void add_by_runs(const block_rows *a, uint32_t flags, range rows, const spmv_vectors *v)
+{
+    const idx *offsets = a->grid.offsets;
+    const uint32_t rest = flags & (PLAIT_CONJUGATED | PLAIT_HERMITIAN);
+    for (range run = {0, rows.begin}; (run.begin = run.end) < rows.end;) {
+        run.end = min_of(run.begin + RUN_ROWS, rows.end);
+        if (offsets[run.end] - offsets[run.begin] > RUN_ENTRIES)
+            add_by_rows(a, flags, run, v);
+        else if (flags & PLAIT_TRANSPOSED)
+            add_run(&a->grid, rest, run, v, false);
+        else if (flags & PLAIT_LOWER)
+            add_run(&a->grid, PLAIT_LOWER | rest, run, v, true);
+        else
+            add_run(&a->grid, PLAIT_UPPER | rest, run, v, true);
+    }
 }
 
 static range columns_of(const csr *grid, range rows)
@@ -109,10 +174,15 @@ static void scale(range elements, factor by, void *to)
             y[i] = scaled(beta, y[i]);
 }
 
-static void merge(range elements, const void *from, void *y)
+static void merge(range elements, const void *from, factor by, void *to)
 {
-    for (int64_t i = elements.begin; i < elements.end; i++)
-        ((scalar *)y)[i] = add(((scalar *)y)[i], ((const scalar *)from)[i]);
+    const scalar beta = scalar_of(by), *copy = from;
+    scalar *y = to;
+    if (is_zero(beta))
+        memcpy(y + elements.begin, copy + elements.begin, (elements.end - elements.begin) * sizeof *y);
+    else
+        for (int64_t i = elements.begin; i < elements.end; i++)
+            y[i] = add(scaled(beta, y[i]), copy[i]);
 }
 
-KERNEL_TABLE(spmv_view_kernels) = {add_view, columns_of, scale, merge};
+KERNEL_TABLE(spmv_view_kernels) = {add_by_rows, add_by_runs, columns_of, scale, merge};
