@@ -21,7 +21,7 @@ typedef struct solver {
     const krylov_problem *p;
     plait_status status; /* The first failure. Later calls are harmless, and loops end on it. */
     plait_view r, work[MAX_VECTORS - 1];
-    double b_norm;
+    double scale, b_norm; /* b and x are multiplied by `scale` while it iterates. */
     int64_t iterations;
     const char *trouble;
 } solver;
@@ -157,10 +157,17 @@ static void bicgstab(solver *s)
 
 static double true_residual(solver *s)
 {
-    combine(s, 1, s->p->b, 0, s->r);
+    combine(s, s->scale, s->p->b, 0, s->r);
     note(s, plait_spmv(s->q, plait_real(-1), s->p->a, s->p->x, plait_real(1), s->r));
     const double size = norm(s, s->r);
     return s->b_norm == 0 ? size : size / s->b_norm;
+}
+
+/* The power of two that brings a norm to where inner products neither overflow nor underflow. */
+static double safe_scale(double size, plait_type type)
+{
+    const int limit = is_single(type) ? 30 : 300, exponent = size > 0 && isfinite(size) ? ilogb(size) : 0;
+    return ldexp(1, exponent > limit ? limit - exponent : exponent < -limit ? -limit - exponent : 0);
 }
 
 static krylov_result iterate(solver *s)
@@ -168,6 +175,8 @@ static krylov_result iterate(solver *s)
     const krylov_problem *p = s->p;
     note(s, plait_fill(s->q, plait_real(0), p->x));
     s->b_norm = norm(s, p->b);
+    s->scale = safe_scale(s->b_norm, p->b.type);
+    s->b_norm *= s->scale;
     double residual = true_residual(s), best = residual;
     for (int idle = 0; s->status == PLAIT_OK && !(residual <= p->tolerance);) {
         if (!(residual < DIVERGED))
@@ -203,6 +212,7 @@ plait_status krylov_solve(plait_queue *q, const krylov_problem *p, krylov_result
     for (int i = 1; i < count; i++)
         s.work[i - 1] = plait_column(all, i);
     *result = iterate(&s);
+    note(&s, plait_rscal(q, plait_real(s.scale), p->x));
     note(&s, plait_free(q, memory));
     return s.status;
 }
