@@ -57,6 +57,10 @@ foreach(source ${sources})
   endif()
 endforeach()
 
+foreach(device ${PLAIT_TEST_DEVICES})
+  plait_test(command_contract.${device} LABELS ${device} ENVIRONMENT PLAIT_DEVICE=${device} COMMAND once_command_contract)
+endforeach()
+
 # Each example checks its own result, and runs on the device that PLAIT_DEVICE names.
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.c)
 foreach(source ${examples})
