@@ -12,6 +12,15 @@
 typedef struct vendor vendor;
 typedef struct stream_queue stream_queue;
 
+enum { MOST_RETIRED = 128 };
+
+/* Arrays that are freed, but that work on any stream may still use. */
+typedef struct retired_arrays {
+    void *arrays[MOST_RETIRED];
+    int count;
+    size_t bytes;
+} retired_arrays;
+
 typedef struct stream_device {
     gpu_device gpu;
     const vendor *vendor;
@@ -28,6 +37,7 @@ typedef struct stream_device {
     void *pool;
     void *chores;        /* A stream for work that belongs to no queue. */
     stream_queue *spare; /* Of closed queues, since pinned memory is slow to get and to free. */
+    retired_arrays retired;
 } stream_device;
 
 struct stream_queue {
@@ -43,7 +53,7 @@ typedef enum residence { ORDINARY_HOST, PINNED_HOST, THIS_DEVICE, OTHER_DEVICE }
 enum { MAX_STREAM_DEVICES = 64 };
 
 typedef struct vendor_state {
-    pthread_mutex_t lock; /* Of all below, and of each device's setting up and spares. */
+    pthread_mutex_t lock; /* Of all below, and of each device's setting up, spares and retired arrays. */
     bool tried;
     outcome loading;
     stream_api api;

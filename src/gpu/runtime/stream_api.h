@@ -20,7 +20,8 @@ enum {
     POOL_RELEASE_THRESHOLD = 4,
     HOST_PORTABLE_AND_MAPPED = 3,
     POINTER_DEVICE_ADDRESS = 3,
-    POINTER_HOST_ADDRESS = 4
+    POINTER_HOST_ADDRESS = 4,
+    POINTER_RANGE_SIZE = 12
 };
 
 typedef struct pool_properties {

@@ -1,6 +1,9 @@
 /* Memory under CUDA and HIP. */
 #include "gpu/runtime/stream.h"
 
+/* Retired arrays share one wait for the device, until they hold this much. */
+enum { RETIRED_BYTES = 64 << 20 };
+
 /* What a graph allocates is not mapped until it runs, so an unknown address may be sound during a capture. */
 bool stream_reaches(plait_queue *q, const void *address)
 {
@@ -8,6 +11,51 @@ bool stream_reaches(plait_queue *q, const void *address)
     const residence where = d->vendor->locate(address);
     return where == THIS_DEVICE || where == PINNED_HOST || (where == ORDINARY_HOST && d->reaches_host) ||
            stream_is_capturing(q);
+}
+
+/* Adds an array, unless it is null, to the retired ones. If they are then due, it hands them all over. */
+static bool retire(stream_device *d, void *memory, retired_arrays *due)
+{
+    int asked = POINTER_RANGE_SIZE;
+    size_t bytes = 0;
+    if (memory)
+        d->api->pointer_attributes(1, &asked, (void *[]){&bytes}, memory);
+    retired_arrays *r = &d->retired;
+    pthread_mutex_lock(&d->vendor->state->lock);
+    if (memory)
+        r->arrays[r->count++] = memory;
+    r->bytes += bytes;
+    const bool is_due = bytes == 0 || r->bytes > RETIRED_BYTES || r->count == MOST_RETIRED;
+    if (is_due) {
+        *due = *r;
+        r->count = 0;
+        r->bytes = 0;
+    }
+    pthread_mutex_unlock(&d->vendor->state->lock);
+    return is_due;
+}
+
+/* Waiting fails during a capture. The arrays may then be in use, and stay. */
+static void free_when_idle(const stream_device *d, const retired_arrays *due)
+{
+    if (d->api->finish_device() != 0)
+        return;
+    for (int i = 0; i < due->count; i++)
+        if (d->pool)
+            d->api->release_pooled(due->arrays[i], d->chores);
+        else
+            d->api->release(due->arrays[i]);
+}
+
+static void give_back_spare_memory(stream_device *d)
+{
+    retired_arrays due;
+    if (retire(d, NULL, &due))
+        free_when_idle(d, &due);
+    if (d->pool) {
+        d->api->finish_stream(d->chores);
+        d->api->trim_pool(d->pool, 0);
+    }
 }
 
 static int try_allocating(plait_queue *q, memory_kind kind, size_t bytes, void **memory)
@@ -22,14 +70,12 @@ static int try_allocating(plait_queue *q, memory_kind kind, size_t bytes, void *
 
 plait_status stream_allocate(plait_queue *q, memory_kind kind, size_t bytes, void **memory)
 {
-    const stream_device *d = stream_device_of(q);
+    stream_device *d = stream_device_of(q);
     if (stream_is_capturing(q))
         return fail(PLAIT_UNSUPPORTED, "memory cannot be allocated while a graph is being captured");
     int error = try_allocating(q, kind, bytes, memory);
-    if (error == STREAM_OUT_OF_MEMORY && d->pool) {
-        d->api->finish_stream(q->stream);
-        d->api->finish_stream(d->chores);
-        d->api->trim_pool(d->pool, 0);
+    if (error == STREAM_OUT_OF_MEMORY) {
+        give_back_spare_memory(d);
         error = try_allocating(q, kind, bytes, memory);
     }
     /* Sizes past the address space are invalid values. */
@@ -41,18 +87,16 @@ plait_status stream_allocate(plait_queue *q, memory_kind kind, size_t bytes, voi
 
 void stream_release(device *base, plait_queue *q, void *memory)
 {
-    const stream_device *d = (const stream_device *)base;
+    stream_device *d = (stream_device *)base;
     intptr_t restore = 0;
-    if (!q && d->vendor->enter(d, &restore) != 0)
-        return;
-    /* Waiting fails during a capture. The memory may then be in use, and stays. */
-    const bool idle = (q && d->pool) || d->api->finish_device() == 0;
-    if (idle && d->pool)
-        d->api->release_pooled(memory, q ? q->stream : d->chores);
-    else if (idle)
-        d->api->release(memory);
-    if (!q)
+    retired_arrays due;
+    if (q && d->pool) {
+        d->api->release_pooled(memory, q->stream);
+    } else if (d->vendor->enter(d, &restore) == 0) {
+        if (retire(d, memory, &due))
+            free_when_idle(d, &due);
         d->vendor->leave(d, restore);
+    }
 }
 
 plait_status stream_release_user(plait_queue *q, void *memory)
