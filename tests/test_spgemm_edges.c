@@ -278,6 +278,39 @@ DEFINE_TEST(offsets_that_the_count_did_not_give_are_refused)
         }
 }
 
+/* One pair out of order, or one entry twice, anywhere in rows that span a GPU's threads and blocks. */
+DEFINE_TEST(a_sum_finds_the_disorder_of_a_trusted_operand)
+{
+    triplets sorted = triplets_empty(PLAIT_DOUBLE, 3, 1500);
+    for (int64_t k = 0; k < 3 * 700; k++)
+        triplets_add(&sorted, k / 700, k % 700 * 2, random_number(sorted.type));
+    const triplets other = triplets_random(sorted.type, 3, 1500, 300, SCATTERED);
+    const plait_sparse_view y = padded(triplets_merged(other), 1);
+    for (int turn = 0; turn < 24; turn++) {
+        describe_case("turn %d", turn);
+        const int mark = fixture_mark();
+        const triplets t = triplets_repeated(sorted, 1);
+        const int64_t row = random_below(3), at = 1 + random_below(699);
+        if (turn % 3 == 0)
+            t.at[row * 700 + at].col -= 2;
+        for (int64_t k = 0; turn % 3 == 1 && k < 700; k++)
+            t.at[row * 700 + k].col = (k + at) % 700 * 2;
+        const plait_sparse_view x = plait_whole(sparse_store(t, (storing){.flags = PLAIT_TRUSTED}).handle);
+        const plait_terms terms = plait_sum_terms(ONE, turn % 2 ? x : y, ONE, turn % 2 ? y : x);
+        plait_sparse *c;
+        if (turn / 6 % 2)
+            c = make_in_stages(terms, t.type, (storing){0}, true);
+        else if (plait_spadd(queue, &c, ONE, terms.a, ONE, terms.d, PLAIT_AS_CSR) == PLAIT_OK)
+            keep_matrix(c);
+        else
+            fail_test("%s", plait_message());
+        assert_terms(c, .alpha = 1, .a = &t, .beta = 1, .d = &other);
+        assert_int_equal(plait_sparse_storage(x.matrix).flags & PLAIT_SORTED,
+                         turn % 3 == 2 ? PLAIT_SORTED : 0);
+        free_fixtures(mark);
+    }
+}
+
 DEFINE_TEST(bad_arguments_are_refused_by_name)
 {
     const triplets t = MATRIX(2, 2, 1, 2, 0, 3);
@@ -337,6 +370,7 @@ int main(int argc, char **argv)
         TEST(extreme_values_stay_in_their_entries),
         TEST(other_formats_and_types_may_be_asked_for),
         TEST(offsets_that_the_count_did_not_give_are_refused),
+        TEST(a_sum_finds_the_disorder_of_a_trusted_operand),
         TEST(bad_arguments_are_refused_by_name),
     };
     return RUN_TESTS(tests, argc, argv);

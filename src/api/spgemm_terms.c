@@ -97,7 +97,7 @@ static uint64_t with_structure(uint64_t key, operand a, bool is_there)
     return (key ^ key >> 31) * 0x94d049bb133111ebU;
 }
 
-plait_status plain_terms(plait_queue *q, const formula *f, bool has_values, terms *t)
+static plait_status terms_needing(plait_queue *q, const formula *f, bool has_values, unsigned order, terms *t)
 {
     const bool has_a =
         has_entries(f->a) && (!f->b.matrix || has_entries(f->b)) && !(has_values && is_known(f->alpha, 0));
@@ -109,11 +109,11 @@ plait_status plain_terms(plait_queue *q, const formula *f, bool has_values, term
     *t = (terms){
         f->type, wide, f->rows, f->cols, f->alpha, f->beta, .a_plans = f->a.matrix, .a_key = f->a.flags};
     if (has_a)
-        TRY(plain_csr(q, f->a, needs | (has_b && q->on_cpu ? 0 : NEED_SORTED), &t->a));
+        TRY(plain_csr(q, f->a, needs | (has_b && q->on_cpu ? 0 : order), &t->a));
     if (has_b)
         TRY(plain_csr(q, f->b, needs | NEED_SORTED, &t->b));
     if (has_d)
-        TRY(plain_csr(q, f->d, needs | NEED_SORTED, &t->d));
+        TRY(plain_csr(q, f->d, needs | order, &t->d));
     t->structure = with_structure(with_structure(with_structure(0, f->a, has_a), f->b, has_b), f->d, has_d);
     if (!t->a.entries || (has_b && !t->b.entries))
         t->a = t->b = (csr){0};
@@ -122,8 +122,45 @@ plait_status plain_terms(plait_queue *q, const formula *f, bool has_values, term
     return PLAIT_OK;
 }
 
+plait_status plain_terms(plait_queue *q, const formula *f, bool has_values, terms *t)
+{
+    return terms_needing(q, f, has_values, NEED_SORTED, t);
+}
+
+static bool is_known_unsorted(operand a)
+{
+    return a.matrix && a.matrix->order == ORDER_UNSORTED;
+}
+
+static void note_sorted(operand a, const csr *read)
+{
+    if (read->entries && read->columns == a.matrix->stored.col_indices && !read->sorted)
+        a.matrix->order = ORDER_SORTED;
+}
+
+/* A GPU finds out whether a sum's operands are sorted while it counts, which saves a wait for each. */
+static plait_status add_in_hope(plait_queue *q, result_stage s, const formula *f, sparse_result *c)
+{
+    const int64_t mark = scratch_mark(q);
+    terms t;
+    TRY(terms_needing(q, f, !c->pattern_only, 0, &t));
+    TRY(gpu_spadd(q, s, &t, c));
+    scratch_release(q, mark);
+    if (!c->needs_sorting) {
+        note_sorted(f->a, &t.a);
+        note_sorted(f->d, &t.d);
+    }
+    return PLAIT_OK;
+}
+
 static plait_status run_stage(plait_queue *q, result_stage s, const formula *f, sparse_result *c)
 {
+    if (!q->on_cpu && !f->b.matrix && s != STAGE_VALUES && s != STAGE_ANALYSE && !is_known_unsorted(f->a) &&
+        !is_known_unsorted(f->d)) {
+        TRY(add_in_hope(q, s, f, c));
+        if (!c->needs_sorting)
+            return PLAIT_OK;
+    }
     const int64_t mark = scratch_mark(q);
     terms t;
     TRY(plain_terms(q, f, !c->pattern_only, &t));

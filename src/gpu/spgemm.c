@@ -19,7 +19,8 @@ typedef struct pattern_job {
     int64_t panel;
     int32_t tally[WRONG_OFFSETS]; /* Of the panel whose tasks are on the device, */
     int64_t listed_row;           /* which starts here; negative before the first. */
-    bool has_tasks;               /* Or every row so far was one for a single thread. */
+    bool has_giant_rows;
+    bool has_tasks; /* Or every row so far was one for a single thread. */
     uint32_t *bitmaps;
     int32_t *segment_counts;
     int64_t segments, batch; /* Of one bitmap, and the bitmaps that there is room for. */
@@ -137,6 +138,7 @@ static plait_status find_panel(plait_queue *q, pattern_job *job, int64_t row, vo
         TRY(gpu_collect(q, job->tally, sizeof job->tally));
     const int32_t heavy = job->tally[HEAVY_TASKS], scattered = job->tally[SCATTERED_ROWS];
     job->has_tasks |= heavy || job->tally[LIGHT_TASKS] || job->tally[GIANT_ROWS];
+    job->has_giant_rows |= job->tally[GIANT_ROWS] > 0;
     if (heavy > scattered)
         TRY(gpu_launch(q, GPU_KERNEL("spgemm_marked", "mark_rows", t->type, t->wide), grid_for(q, heavy),
                        BY_VALUE(job->shape), FACTOR_ARRAYS(t), job->list.tally, job->list.tasks,
@@ -208,8 +210,8 @@ static plait_status make_product(plait_queue *q, result_stage stage, const terms
     if (stage != STAGE_COUNT && c->entries)
         TRY(write_columns(q, &job, c, stage == STAGE_FILL));
     scratch_release(q, mark);
-    return c->values && c->entries && job.has_tasks ? gpu_spgemm_values(q, t, c, job.shape.has_solo)
-                                                    : PLAIT_OK;
+    const known_rows known = {.solo_are_done = job.shape.has_solo, .has_no_giants = !job.has_giant_rows};
+    return c->values && c->entries && job.has_tasks ? gpu_spgemm_values(q, t, c, known) : PLAIT_OK;
 }
 
 plait_status gpu_spgemm(plait_queue *q, result_stage stage, const terms *t, sparse_result *c)
@@ -220,7 +222,7 @@ plait_status gpu_spgemm(plait_queue *q, result_stage stage, const terms *t, spar
     if (stage == STAGE_VALUES) {
         bool followed;
         TRY(gpu_follow_map(q, t, c, &followed));
-        return followed ? PLAIT_OK : gpu_spgemm_values(q, t, c, false);
+        return followed ? PLAIT_OK : gpu_spgemm_values(q, t, c, (known_rows){0});
     }
     /* A single row's count could wrap in narrow offsets. */
     if (!offsets_hold(c, min_of(t->cols, t->b.entries + t->d.entries)))

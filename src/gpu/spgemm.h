@@ -64,9 +64,14 @@ static inline gpu_grid grid_for(const plait_queue *q, int64_t tasks)
 /* Blocks to launch on tasks whose number only the device knows. */
 int64_t guess_tasks(const plait_queue *q, const terms *t, int64_t rows);
 
-/* The values of c, whose pattern is there, perhaps but for rows that single threads have merged. It keeps
- * their tasks on c's handle if there is one. */
-plait_status gpu_spgemm_values(plait_queue *q, const terms *t, const sparse_result *c, bool skips_solo);
+/* What the making of a pattern has found out. */
+typedef struct known_rows {
+    bool solo_are_done; /* Single threads have merged the short rows, values and all. */
+    bool has_no_giants;
+} known_rows;
+
+/* The values of c, whose pattern is there. It keeps their tasks on c's handle if there is one. */
+plait_status gpu_spgemm_values(plait_queue *q, const terms *t, const sparse_result *c, known_rows known);
 
 /* Keeps a map on c's handle, if it fits the workspace limit and c has exactly the product's pattern. */
 plait_status gpu_map_products(plait_queue *q, const terms *t, const sparse_result *c);

@@ -147,16 +147,16 @@ static plait_status sum_rows(plait_queue *q, values_job *job)
     return PLAIT_OK;
 }
 
-plait_status gpu_spgemm_values(plait_queue *q, const terms *t, const sparse_result *c, bool skips_solo)
+plait_status gpu_spgemm_values(plait_queue *q, const terms *t, const sparse_result *c, known_rows known)
 {
     values_job job = {
         t,
         c,
         shape_of(t, c),
         {.lanes = 1, .lowest_rank = lowest_rank(q, t), .per_thread = SUMS_PER_THREAD(size_of(t->type))}};
-    job.shape.has_solo = skips_solo;
+    job.shape.has_solo = known.solo_are_done;
     giant_round all = {.terms = t, .c = c, .entries = {0, c->entries}};
-    if (gpu_facts_of(q)->has_atomics64 && t->a.entries > giant_spans(t)) {
+    if (gpu_facts_of(q)->has_atomics64 && !known.has_no_giants && t->a.entries > giant_spans(t)) {
         TRY(obtain_plan(q, t->a_plans, &giant_kind, t->a_key, t, &all.giants));
         job.shape.giant_spans = giant_spans(t);
     }

@@ -5,9 +5,9 @@
 #include "ops/indices.h"
 
 /* alpha a b + beta d, or for a sum alpha a + beta d. The matrices have one index width, and are sorted,
- * except for a product's a on the CPU. One without entries is absent and has no arrays; a product's a and b
- * have entries. A stage that computes values finds them in every matrix that is present, and no factor known
- * to be zero. */
+ * except for a product's a on the CPU, and a sum's on a GPU, which checks them as it counts. One without
+ * entries is absent and has no arrays; a product's a and b have entries. A stage that computes values finds
+ * them in every matrix that is present, and no factor known to be zero. */
 typedef struct terms {
     plait_type type;
     bool wide;
@@ -25,6 +25,7 @@ typedef struct sparse_result {
     void *values;
     int64_t entries;
     bool pattern_only;
+    bool needs_sorting;   /* Set if a GPU's sum gave up, since an operand is not in order. */
     plait_sparse *matrix; /* The handle on them, if the caller has one. */
 } sparse_result;
 

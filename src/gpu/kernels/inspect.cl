@@ -14,9 +14,11 @@ typedef struct findings {
 
 ALWAYS_INLINE findings fold_findings(team t, findings f)
 {
-    f.bad_row = block_min(t, f.bad_row);
-    f.bad_row_index = block_min(t, f.bad_row_index);
-    f.bad_col_index = block_min(t, f.bad_col_index);
+    if (EMULATED_WARPS || block_any(t, (f.bad_row & f.bad_row_index & f.bad_col_index) != INT64_MAX)) {
+        f.bad_row = block_min(t, f.bad_row);
+        f.bad_row_index = block_min(t, f.bad_row_index);
+        f.bad_col_index = block_min(t, f.bad_col_index);
+    }
     f.disorder = block_sum(t, f.disorder);
     return f;
 }
@@ -39,10 +41,13 @@ static inline int64_t first_outside(int64_t first, int64_t at, int64_t value, in
     return value < base || value >= limit + base ? min_of(first, at) : first;
 }
 
-/* Rows are sorted if all the descents of the columns lie at their starts. */
+/* Rows are sorted if all the descents of the columns lie at their starts. A count that the offsets belie may
+ * pass the end of the columns, so those are then not read. */
 static inline void check_packed(findings *f, GLOBAL void *offsets, int offset_kind, GLOBAL void *columns,
                                 int kind, int base, int64_t rows, int64_t cols, int64_t count)
 {
+    if (raw(offsets, offset_kind, rows) != count + base)
+        columns = 0;
     FOR_EACH_THREAD(i, rows + 1) {
         const int64_t start = raw(offsets, offset_kind, i),
                       before = i ? raw(offsets, offset_kind, i - 1) : base;

@@ -1,38 +1,17 @@
 /* c = alpha a + beta d by merge path. The items to merge are, row after row, the entries of a and of d by
  * column and then a mark that ends the row. Every thread takes the same number of them, whatever the rows are
- * like. An entry of d that follows its equal in a has been added to it, and is dropped.
+ * like. An entry of d that follows its equal in a has been added to it, and is dropped. A block merges a tile
+ * of items in shared memory.
+ *
+ * Launches are most of a small sum's time, so if its tiles `are_few` each block finds its own rows and adds
+ * up the counts before its own.
  *
  * Compiled per: type, index. */
-#include "spgemm_result.h"
+#include "spadd_tile.h"
 
-/* One operand. It has no arrays if it is absent, and no values if they are not to be read. */
-typedef struct addend {
-    GLOBAL const idx *offsets, *columns;
-    GLOBAL const scalar *values;
-    scalar weight;
-    idx base;
-} addend;
-
-ALWAYS_INLINE addend addend_of(GLOBAL const idx *offsets, GLOBAL const idx *columns,
-                               GLOBAL const scalar *values, scalar weight, int base)
+ALWAYS_INLINE int64_t first_item(addend a, addend d, int64_t row)
 {
-    const addend m = {offsets, columns, is_zero(weight) ? 0 : values, weight, base};
-    return m;
-}
-
-ALWAYS_INLINE idx start_of(addend m, int64_t row)
-{
-    return m.offsets ? m.offsets[row] - m.base : 0;
-}
-
-ALWAYS_INLINE idx column_or_end(addend m, idx at, idx end)
-{
-    return at < end ? m.columns[at] - m.base : IDX_MAX;
-}
-
-ALWAYS_INLINE scalar term_at(addend m, idx at, bool is_there)
-{
-    return is_there && m.values ? scaled(m.weight, m.values[at]) : ZERO;
+    return row + start_of(a, row) + start_of(d, row);
 }
 
 /* The last row from `low` to `high` that starts at or before an item, or with `c_offsets` an entry of c. */
@@ -41,8 +20,7 @@ ALWAYS_INLINE int64_t row_of_item(spgemm_shape shape, addend a, addend d, GLOBAL
 {
     while (low < high) {
         const int64_t middle = (low + high + 1) / 2;
-        if ((c_offsets ? offset_of(shape, c_offsets, middle)
-                       : middle + start_of(a, middle) + start_of(d, middle)) <= item)
+        if ((c_offsets ? offset_of(shape, c_offsets, middle) : first_item(a, d, middle)) <= item)
             low = middle;
         else
             high = middle - 1;
@@ -50,37 +28,19 @@ ALWAYS_INLINE int64_t row_of_item(spgemm_shape shape, addend a, addend d, GLOBAL
     return low;
 }
 
-/* The row in which each of `tiles` tiles starts, and the last row after them. */
-KERNEL(SUM_THREADS)
-void place_tiles(spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL const idx *d_offsets,
-                 GLOBAL const int *c_offsets, int64_t tiles, GLOBAL int64_t *tile_rows)
+ALWAYS_INLINE bool descends_at(addend m, idx first, idx at, idx end)
 {
-    const addend a = addend_of(a_offsets, 0, 0, ZERO, shape.a_base),
-                 d = addend_of(d_offsets, 0, 0, ZERO, shape.d_base);
-    FOR_EACH_THREAD(tile, tiles + 1)
-        tile_rows[tile] = row_of_item(shape, a, d, c_offsets, 0, shape.rows - 1,
-                                      tile * (c_offsets ? REVALUE_TILE : SUM_TILE));
+    return first < at && at < end && m.columns[at] <= m.columns[at - 1];
 }
 
-/* What a thread has merged, with a bit for each item that is kept and for each mark. */
-typedef struct merged {
-    idx columns[SUM_ITEMS];
-    scalar values[SUM_ITEMS];
-    uint32_t kept, marks;
-    int64_t first_row;
-} merged;
-
-ALWAYS_INLINE void merge_items(spgemm_shape shape, addend a, addend d, GLOBAL const int64_t *tile_rows,
-                               int64_t tile, merged *m)
+/* Where a tile starts, which is in one of these rows. Equal entries stay together. */
+ALWAYS_INLINE sum_cut cut_before(spgemm_shape shape, addend a, addend d, range rows, int64_t tile)
 {
-    const int64_t item = tile * SUM_TILE + thread_id() * SUM_ITEMS;
-    int64_t row = m->first_row = row_of_item(shape, a, d, 0, tile_rows[tile], tile_rows[tile + 1], item);
+    const int64_t row = row_of_item(shape, a, d, 0, rows.begin, rows.end, tile * SUM_STEP);
     const idx a_first = start_of(a, row), d_first = start_of(d, row);
-    idx a_end = start_of(a, row + 1), d_end = start_of(d, row + 1);
-    const int64_t done = item - row - a_first - d_first;
-    m->kept = m->marks = 0;
-    if (done > (int64_t)(a_end - a_first) + (d_end - d_first))
-        return;
+    const idx a_end = start_of(a, row + 1), d_end = start_of(d, row + 1);
+    const int64_t wanted = tile * SUM_STEP - row - a_first - d_first,
+                  done = min_of(wanted, (int64_t)(a_end - a_first) + (d_end - d_first));
     idx low = (idx)max_of(done - (d_end - d_first), (int64_t)0),
         high = (idx)min_of(done, (int64_t)(a_end - a_first));
     while (low < high) {
@@ -90,79 +50,181 @@ ALWAYS_INLINE void merge_items(spgemm_shape shape, addend a, addend d, GLOBAL co
         else
             high = middle;
     }
-    idx p = a_first + low, q = (idx)(d_first + done - low), previous = low ? a.columns[p - 1] - a.base : -1;
-    UNROLL
-    for (int k = 0; k < SUM_ITEMS; k++) {
-        const idx x = column_or_end(a, p, a_end), y = column_or_end(d, q, d_end), column = min_of(x, y);
-        const bool is_mark = p == a_end && q == d_end, in_a = p < a_end && x <= y,
-                   is_kept = !is_mark && column != previous;
-        m->columns[k] = column;
-        m->values[k] = add(term_at(a, p, in_a), term_at(d, q, is_kept && q < d_end && y == column));
-        m->kept |= (uint32_t)is_kept << k;
-        m->marks |= (uint32_t)(is_mark && row < shape.rows) << k;
-        previous = is_mark ? -1 : column;
-        p += in_a;
-        q += !in_a && !is_mark;
-        if (is_mark && ++row < shape.rows) {
-            a_end = start_of(a, row + 1);
-            d_end = start_of(d, row + 1);
+    const idx p = a_first + low;
+    idx q = (idx)(d_first + done - low);
+    q += low && q < d_end && a.columns[p - 1] - a.base == d.columns[q] - d.base;
+    const sum_cut cut = {row + (wanted > done), p, q,
+                         descends_at(a, a_first, p, a_end) || descends_at(d, d_first, q, d_end)};
+    return cut;
+}
+
+/* Where each of `tiles` tiles starts, and the end. With `c_offsets` they are tiles of c, and have only rows.
+ */
+KERNEL(SUM_THREADS)
+void place_tiles(spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL const idx *a_columns,
+                 GLOBAL const idx *d_offsets, GLOBAL const idx *d_columns, GLOBAL const int *c_offsets,
+                 int64_t tiles, GLOBAL sum_cut *cuts)
+{
+    const addend a = addend_of(a_offsets, a_columns, 0, ZERO, shape.a_base),
+                 d = addend_of(d_offsets, d_columns, 0, ZERO, shape.d_base);
+    const range rows = {0, shape.rows - 1};
+    FOR_EACH_THREAD(tile, tiles + 1) {
+        if (c_offsets)
+            cuts[tile].row = row_of_item(shape, a, d, c_offsets, 0, rows.end, tile * REVALUE_TILE);
+        else
+            cuts[tile] = cut_before(shape, a, d, rows, tile);
+    }
+}
+
+/* The same for one tile and the next, by a block, which narrows the rows SUM_THREADS times a step. */
+ALWAYS_INLINE void place_own_tile(team t, spgemm_shape shape, addend a, addend d, bool wanted,
+                                  GLOBAL sum_cut *cuts)
+{
+    const int64_t tile = block_id();
+    int64_t own = 0, next = 0;
+    for (int left = wanted ? (int)shape.rows : 0; left > 1;) {
+        left = divide_up(left, SUM_THREADS);
+        const int64_t x = own + (thread_id() + 1) * left, y = next + (thread_id() + 1) * left;
+        const int passed = block_sum(
+            t, (first_item(a, d, min_of(x, shape.rows)) <= tile * SUM_STEP && x < shape.rows) |
+                   (first_item(a, d, min_of(y, shape.rows)) <= (tile + 1) * SUM_STEP && y < shape.rows)
+                       << 16);
+        own += (passed & 0xffff) * left;
+        next += (passed >> 16) * left;
+    }
+    const range row = {thread_id() ? next : own, thread_id() ? next : own};
+    if (wanted && thread_id() < 2)
+        cuts[tile + thread_id()] = cut_before(shape, a, d, row, tile + thread_id());
+    block_sync();
+}
+
+/* `unsorted` is 0, or one more than the operands' entries, and then the count of a tile that is not in order
+ * or whose offsets end elsewhere. */
+KERNEL(SUM_THREADS)
+void count_tiles(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL const idx *a_columns,
+                 GLOBAL const idx *d_offsets, GLOBAL const idx *d_columns, int64_t tiles, int are_few,
+                 int64_t unsorted, GLOBAL sum_cut *cuts, GLOBAL int64_t *counts, GLOBAL int *wrong)
+{
+    SHARED idx room[SUM_TILE + 1];
+    const addend a = addend_of(a_offsets, a_columns, 0, ZERO, shape.a_base),
+                 d = addend_of(d_offsets, d_columns, 0, ZERO, shape.d_base);
+    const bool is_miscounted = unsorted && first_item(a, d, shape.rows) != shape.rows + unsorted - 1;
+    if (global_id() == 0)
+        *wrong = 0;
+    place_own_tile(t, shape, a, d, are_few, cuts);
+    FOR_EACH_BLOCK(tile, tiles) {
+        const staged_tile s = stage_tile(a, d, cuts + tile, room);
+        merged m;
+        merge_items(s, &m);
+        const int both = block_sum(t, count_bits(m.kept) + (unsorted ? count_disorder(s) * 0x10000 : 0));
+        if (thread_id() == 0)
+            counts[tile] = both >> 16 || !s.is_sound || is_miscounted ? unsorted : both;
+    }
+}
+
+/* The entries before a tile and in all. Unless the tiles are few, the counts have been scanned, and this
+ * gives only the latter. */
+ALWAYS_INLINE range entries_around(team t, GLOBAL const int64_t *counts, int64_t tiles, bool are_few,
+                                   int64_t tile)
+{
+    range entries = {0, are_few ? 0 : counts[tiles]};
+    if (!are_few)
+        return entries;
+    for (int i = thread_id(); i < tiles; i += SUM_THREADS) {
+        entries.begin += i < tile ? counts[i] : 0;
+        entries.end += counts[i];
+    }
+    entries.begin = block_sum(t, entries.begin);
+    entries.end = block_sum(t, entries.end);
+    return entries;
+}
+
+KERNEL(SUM_THREADS)
+void report_sum(team t, int64_t tiles, int are_few, GLOBAL const int64_t *counts, GLOBAL const int *wrong,
+                GLOBAL uint64_t *mailbox)
+{
+    const int64_t total = entries_around(t, counts, tiles, are_few, 0).end;
+    if (thread_id() == 0)
+        post(mailbox, *wrong ? -1 : total);
+}
+
+/* A thread loads the terms of several entries before it uses the first. */
+ALWAYS_INLINE void write_entries(spgemm_shape shape, addend a, addend d, staged_tile s,
+                                 LOCAL const uint32_t *terms, int count, int64_t start, GLOBAL int *c_columns,
+                                 GLOBAL scalar *c_values)
+{
+    enum { AT_ONCE = 4 };
+    for (int first = thread_id(); first < count; first += AT_ONCE * SUM_THREADS) {
+        scalar x[AT_ONCE], y[AT_ONCE];
+        int p[AT_ONCE], q[AT_ONCE];
+        UNROLL
+        for (int u = 0; u < AT_ONCE; u++) {
+            const uint32_t pair = terms[min_of(first + u * SUM_THREADS, count - 1)];
+            p[u] = in_a_of(pair);
+            q[u] = in_d_of(pair);
+            x[u] = a.values && p[u] != NOWHERE ? a.values[s.from.p + p[u]] : ZERO;
+            y[u] = d.values && q[u] != NOWHERE ? d.values[s.from.q - s.a_count + q[u]] : ZERO;
+        }
+        UNROLL
+        for (int u = 0; u < AT_ONCE; u++) {
+            const int k = first + u * SUM_THREADS;
+            if (k < count)
+                put_column(shape, c_columns, start + k, s.columns[min_of(p[u], q[u])]);
+            if (k < count && c_values)
+                c_values[start + k] = add(p[u] != NOWHERE ? scaled(a.weight, x[u]) : ZERO,
+                                          q[u] != NOWHERE ? scaled(d.weight, y[u]) : ZERO);
         }
     }
 }
 
-KERNEL(SUM_THREADS)
-void count_tiles(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL const idx *a_columns,
-                 GLOBAL const idx *d_offsets, GLOBAL const idx *d_columns, int64_t tiles,
-                 GLOBAL const int64_t *tile_rows, GLOBAL int64_t *counts)
+ALWAYS_INLINE void put_offset(spgemm_shape shape, GLOBAL int *c_offsets, int64_t row, int64_t offset,
+                              GLOBAL int *wrong)
 {
-    FOR_EACH_BLOCK(tile, tiles) {
-        merged m;
-        merge_items(shape, addend_of(a_offsets, a_columns, 0, ZERO, shape.a_base),
-                    addend_of(d_offsets, d_columns, 0, ZERO, shape.d_base), tile_rows, tile, &m);
-        const int count = block_sum(t, count_bits(m.kept));
-        if (thread_id() == 0)
-            counts[tile] = count;
-    }
+    if (!wrong)
+        write_index(result_offsets(shape, c_offsets), row, offset);
+    else if (offset_of(shape, c_offsets, row) != offset)
+        *wrong = 1;
 }
 
-/* Writes those of c's arrays that are there. With `wrong` it checks the offsets instead, and sets that. */
-KERNEL(SUM_THREADS)
+/* Writes those of c's arrays that are there, and posts the count if there is a mailbox. With `wrong` it
+ * checks the offsets instead, and sets that; and writes nothing unless the count is c's. */
+KERNEL_FITTING(SUM_THREADS, sizeof(scalar) > 8 ? 3 : 4)
 void merge_tiles(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL const idx *a_columns,
                  GLOBAL const idx *d_offsets, GLOBAL const idx *d_columns, GLOBAL const scalar *a_values,
-                 GLOBAL const scalar *d_values, FACTOR(alpha), FACTOR(beta), int64_t tiles,
-                 GLOBAL const int64_t *tile_rows, GLOBAL const int64_t *tile_starts, GLOBAL int *c_offsets,
-                 GLOBAL int *c_columns, GLOBAL scalar *c_values, GLOBAL int *wrong)
+                 GLOBAL const scalar *d_values, FACTOR(alpha), FACTOR(beta), int64_t tiles, int are_few,
+                 GLOBAL const sum_cut *cuts, GLOBAL const int64_t *counts, GLOBAL int *c_offsets,
+                 GLOBAL int *c_columns, GLOBAL scalar *c_values, GLOBAL int *wrong, GLOBAL uint64_t *mailbox)
 {
-    SHARED idx columns[SUM_TILE];
-    SHARED scalar values[SUM_TILE];
+    SHARED idx room[SUM_TILE + 1];
+    SHARED uint32_t terms[SUM_TILE];
     const addend a = addend_of(a_offsets, a_columns, a_values, FACTOR_VALUE(alpha), shape.a_base);
     const addend d = addend_of(d_offsets, d_columns, d_values, FACTOR_VALUE(beta), shape.d_base);
-    if (global_id() == 0 && !wrong)
-        write_index(result_offsets(shape, c_offsets), 0, 0);
-    if (global_id() == 0 && wrong && offset_of(shape, c_offsets, 0) != 0)
-        *wrong = 1;
-    FOR_EACH_BLOCK(tile, tiles) {
+    const range entries = entries_around(t, counts, tiles, are_few, block_id());
+    const bool fits =
+        !wrong || (entries.end == shape.entries && offset_of(shape, c_offsets, shape.rows) == shape.entries);
+    if (global_id() == 0 && mailbox)
+        post(mailbox, entries.end);
+    if (global_id() == 0 && fits)
+        put_offset(shape, c_offsets, 0, 0, wrong);
+    if (global_id() == 0 && !fits)
+        *wrong = entries.end == shape.entries; /* Any other count speaks for itself. */
+    FOR_EACH_BLOCK(tile, fits ? tiles : 0) {
+        const int64_t start = are_few ? entries.begin : counts[tile];
+        const staged_tile s = stage_tile(a, d, cuts + tile, room);
         merged m;
-        merge_items(shape, a, d, tile_rows, tile, &m);
-        const int64_t start = tile_starts[tile];
+        merge_items(s, &m);
         int count, at = block_scan(t, count_bits(m.kept), &count);
         UNROLL
         for (int k = 0; k < SUM_ITEMS; k++) {
-            if (m.kept >> k & 1) {
-                columns[at] = m.columns[k];
-                values[at++] = m.values[k];
-            }
-            if (m.marks >> k & 1 && !wrong)
-                write_index(result_offsets(shape, c_offsets), ++m.first_row, start + at);
-            else if (m.marks >> k & 1 && offset_of(shape, c_offsets, ++m.first_row) != start + at)
-                *wrong = 1;
+            if (m.kept >> k & 1)
+                terms[at++] = m.terms[k];
+            if (m.marks >> k & 1)
+                s.ends[m.first_row++] = at;
         }
         block_sync();
-        for (int k = thread_id(); c_columns && k < count; k += SUM_THREADS) {
-            put_column(shape, c_columns, start + k, columns[k]);
-            if (c_values)
-                c_values[start + k] = values[k];
-        }
+        write_entries(shape, a, d, s, terms, c_columns ? count : 0, start, c_columns, c_values);
+        for (int j = thread_id(); j < s.marks; j += SUM_THREADS)
+            put_offset(shape, c_offsets, s.from.row + j + 1, start + s.ends[j], wrong);
         block_sync();
     }
 }
@@ -173,22 +235,21 @@ ALWAYS_INLINE scalar term_in_row(addend m, int64_t row, idx column)
         return ZERO;
     const idx end = start_of(m, row + 1),
               at = first_index_from(m.columns, start_of(m, row), end, column + m.base);
-    return term_at(m, at, column_or_end(m, at, end) == column);
+    return at < end && m.columns[at] == column + m.base ? scaled(m.weight, m.values[at]) : ZERO;
 }
 
 /* Each entry of c looks itself up in a and d. */
 KERNEL(SUM_THREADS)
 void revalue_tiles(spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL const idx *a_columns,
                    GLOBAL const idx *d_offsets, GLOBAL const idx *d_columns, GLOBAL const scalar *a_values,
-                   GLOBAL const scalar *d_values, FACTOR(alpha), FACTOR(beta),
-                   GLOBAL const int64_t *tile_rows, GLOBAL const int *c_offsets, GLOBAL const int *c_columns,
-                   GLOBAL scalar *c_values)
+                   GLOBAL const scalar *d_values, FACTOR(alpha), FACTOR(beta), GLOBAL const sum_cut *cuts,
+                   GLOBAL const int *c_offsets, GLOBAL const int *c_columns, GLOBAL scalar *c_values)
 {
     const addend a = addend_of(a_offsets, a_columns, a_values, FACTOR_VALUE(alpha), shape.a_base);
     const addend d = addend_of(d_offsets, d_columns, d_values, FACTOR_VALUE(beta), shape.d_base);
     FOR_EACH_THREAD(at, shape.entries) {
         const int64_t tile = at / REVALUE_TILE;
-        const int64_t row = row_of_item(shape, a, d, c_offsets, tile_rows[tile], tile_rows[tile + 1], at);
+        const int64_t row = row_of_item(shape, a, d, c_offsets, cuts[tile].row, cuts[tile + 1].row, at);
         const idx column = (idx)column_of(shape, c_columns, at);
         c_values[at] = add(term_in_row(a, row, column), term_in_row(d, row, column));
     }

@@ -23,6 +23,7 @@ enum {
     SUM_ITEMS = 7, /* That a thread merges; odd, to spread them over the banks of shared memory. */
     SUM_THREADS = 256,
     SUM_TILE = SUM_ITEMS * SUM_THREADS,
+    SUM_STEP = SUM_TILE - 1, /* Between cuts, which may then move on by one. */
     REVALUE_TILE = 4 * SUM_THREADS
 };
 
@@ -53,6 +54,12 @@ typedef struct spgemm_shape {
     int32_t wide_offsets, wide_columns;
     int64_t has_solo; /* Whether short rows are left to single threads. */
 } spgemm_shape;
+
+/* Where a tile of a sum starts: its row, and its positions in a and d. */
+typedef struct sum_cut {
+    int64_t row, p, q;
+    int64_t descends; /* Whether the columns on its two sides are out of order. */
+} sum_cut;
 
 /* A term of a map is a word. From the top: its position in b or d; its position in a, or MAP_ADDEND; and its
  * place in the order of the result, within its round and spaced. */
