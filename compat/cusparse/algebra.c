@@ -2,82 +2,123 @@
  */
 #include "helper.h"
 
-/* alpha a b + beta d. A storage with no format is absent. */
+#include <string.h>
+
+/* The matrices of alpha a b + beta d. A storage with no format is absent. */
 typedef struct posed_terms {
-    plait_scalar alpha, beta;
     plait_storage matrices[3];
     plait_sp_Operation_t operations[3];
 } posed_terms;
 
-typedef enum stage { COUNT, FILL, WHOLE } stage;
-
-static plait_target target_like(const plait_storage *c)
+static bool are_equal(const plait_storage *x, const plait_storage *y)
 {
-    return (plait_target){
-        .format = c->format, .offset_type = c->offset_type, .index_type = c->index_type, .base = c->base};
+    return memcmp(x, y, sizeof *x) == 0;
 }
 
-/* COUNT and FILL write to c. WHOLE makes a new matrix of c's kind. */
-static sp_status run_stage(context *handle, const posed_terms *t, stage step, plait_storage *c,
-                           plait_sparse **whole)
+static void close_operands(plait_sparse_view views[3])
 {
-    plait_sparse_view views[3] = {{0}};
-    sp_status status = SP_OK;
-    for (int i = 0; i < 3 && status == SP_OK; i++) {
-        if (t->matrices[i].format)
-            status = flags_of_operation(t->operations[i], &views[i].flags);
-        if (t->matrices[i].format && status == SP_OK)
-            status = translate(plait_sparse_create(handle->q, &views[i].matrix, t->matrices[i]));
+    if (views[1].matrix != views[0].matrix)
+        plait_sparse_destroy(views[1].matrix);
+    plait_sparse_destroy(views[0].matrix);
+    plait_sparse_destroy(views[2].matrix);
+    memset(views, 0, 3 * sizeof *views);
+}
+
+/* A square's factors share a handle. The caller closes them, even on failure. */
+static sp_status open_operands(context *handle, const posed_terms *t, bool validates,
+                               plait_sparse_view views[3])
+{
+    for (int i = 0; i < 3; i++) {
+        const plait_storage *s = &t->matrices[i];
+        if (!s->format)
+            continue;
+        SP_TRY(flags_of_operation(t->operations[i], &views[i].flags));
+        if (i == 1 && are_equal(s, &t->matrices[0]))
+            views[1].matrix = views[0].matrix;
+        else if (validates || s->entries == 0)
+            SP_TRY(open_validated(handle, *s, &views[i].matrix));
+        else
+            SP_TRY(translate(plait_sparse_create(handle->q, &views[i].matrix, *s)));
     }
-    const plait_terms terms = plait_product_terms(t->alpha, views[0], views[1], t->beta, views[2]);
-    if (status == SP_OK && step == WHOLE)
-        status = translate(plait_spgemm(handle->q, whole, terms.alpha, terms.a, terms.b, terms.beta, terms.d,
-                                        target_like(c)));
-    else if (status == SP_OK)
-        status = translate(step == FILL ? plait_terms_fill(handle->q, terms, *c)
-                                        : plait_terms_count(handle->q, terms, c));
-    for (int i = 0; i < 3; i++)
-        plait_sparse_destroy(views[i].matrix);
-    return status;
+    return SP_OK;
 }
 
 /* ---- csrgemm, csrgemm2 and csrgeam2 ---- */
 
-static sp_status legacy_stage(context *handle, legacy_terms t, bool fills, csr_arguments *c)
+static sp_status pose_legacy(const legacy_terms *t, posed_terms *posed)
 {
-    const csr_arguments *const operands[] = {&t.a, &t.b, &t.d};
-    posed_terms posed = {t.alpha ? moded_scalar(handle, t.alpha, c->type) : plait_real(1),
-                         t.beta ? moded_scalar(handle, t.beta, c->type) : plait_real(1),
-                         .operations = {t.op_a, t.op_b}};
+    const csr_arguments *const operands[] = {&t->a, &t->b, &t->d};
+    *posed = (posed_terms){.operations = {t->op_a, t->op_b}};
     for (int i = 0; i < 3; i++) {
-        if (operands[i]->type && operands[i]->descr &&
-            operands[i]->descr->type != PLAIT_SP_MATRIX_TYPE_GENERAL)
+        if (!operands[i]->type)
+            continue;
+        SP_TRY(storage_of(*operands[i], &posed->matrices[i]));
+        if (operands[i]->descr->type != PLAIT_SP_MATRIX_TYPE_GENERAL)
             return refuse(MATRIX_TYPE_NOT_SUPPORTED, "the descriptors must be general");
-        if (operands[i]->type)
-            SP_TRY(storage_of(*operands[i], &posed.matrices[i]));
     }
-    plait_storage result;
-    SP_TRY(storage_of(*c, &result));
-    if (fills)
-        SP_TRY(count_entries(handle, &result));
-    SP_TRY(run_stage(handle, &posed, fills ? FILL : COUNT, &result, NULL));
-    c->entries = (int)result.entries;
     return SP_OK;
+}
+
+/* Without `t` it counts. */
+static plait_status run_stage(context *handle, const legacy_terms *t, const plait_sparse_view views[3],
+                              plait_storage *c)
+{
+    const plait_terms terms = plait_product_terms(
+        t && t->alpha ? moded_scalar(handle, t->alpha, c->value_type) : plait_real(1), views[0], views[1],
+        t && t->beta ? moded_scalar(handle, t->beta, c->value_type) : plait_real(1), views[2]);
+    return t ? plait_terms_fill(handle->q, terms, *c) : plait_terms_count(handle->q, terms, c);
+}
+
+/* A sum checks all its counts as it goes, so it first tries those that need no reading: the caller's, and for
+ * c the handle's latest. */
+static bool adds_at_once(context *handle, const legacy_terms *t, const posed_terms *posed, bool fills,
+                         plait_storage *c)
+{
+    if (t->b.type || (fills && handle->counted.offsets != c->offsets))
+        return false;
+    plait_sparse_view views[3] = {{0}};
+    c->entries = fills ? handle->counted.entries : 0;
+    const bool done = open_operands(handle, posed, false, views) == SP_OK &&
+                      run_stage(handle, fills ? t : NULL, views, c) == PLAIT_OK;
+    close_operands(views);
+    return done;
+}
+
+static sp_status legacy_stage(context *handle, const legacy_terms *t, bool fills, plait_storage *c)
+{
+    posed_terms posed;
+    SP_TRY(pose_legacy(t, &posed));
+    if (adds_at_once(handle, t, &posed, fills, c))
+        return SP_OK;
+    if (fills)
+        SP_TRY(count_entries(handle, c));
+    plait_sparse_view views[3] = {{0}};
+    sp_status status = open_operands(handle, &posed, true, views);
+    if (status == SP_OK)
+        status = translate(run_stage(handle, fills ? t : NULL, views, c));
+    close_operands(views);
+    return status;
 }
 
 static sp_status legacy_count(context *handle, legacy_terms t, const descr *c_descr, int *c_offsets,
                               int *c_entries)
 {
     REQUIRE_HANDLE(handle);
-    csr_arguments c = {.descr = c_descr, .type = PLAIT_FLOAT, .offsets = c_offsets};
-    SP_TRY(legacy_stage(handle, t, false, &c));
-    return c_entries ? give_int(handle, c_entries, c.entries) : SP_OK;
+    plait_storage c;
+    SP_TRY(storage_of((csr_arguments){.descr = c_descr, .type = PLAIT_FLOAT, .offsets = c_offsets}, &c));
+    SP_TRY(legacy_stage(handle, &t, false, &c));
+    handle->counted = c;
+    return c_entries ? give_int(handle, c_entries, (int)c.entries) : SP_OK;
 }
 
 sp_status legacy_fill(context *handle, legacy_terms t, csr_arguments c)
 {
     REQUIRE_HANDLE(handle);
-    return legacy_stage(handle, t, true, &c);
+    plait_storage result;
+    SP_TRY(storage_of(c, &result));
+    SP_TRY(legacy_stage(handle, &t, true, &result));
+    handle->counted = result;
+    return SP_OK;
 }
 
 sp_status plait_sp_XcsrgemmNnz(context *handle, plait_sp_Operation_t op_a, plait_sp_Operation_t op_b, int m,
@@ -124,28 +165,46 @@ static sp_status pose_product(PLAIT_SP_SPGEMM_ARGUMENTS, posed_terms *t)
         return refuse(NOT_SUPPORTED, "SpGEMM takes one type, and gives CSR");
     REQUIRE(result->storage.rows == ROWS_BEFORE(op_a, a->storage.rows, a->storage.cols) &&
             result->storage.cols == COLS_BEFORE(op_b, b->storage.rows, b->storage.cols));
-    *t = (posed_terms){plait_real(1), plait_real(0), {a->storage, b->storage}, {op_a, op_b}};
+    *t = (posed_terms){{a->storage, b->storage}, {op_a, op_b}};
     return SP_OK;
 }
 
 #define PASSED_ON handle, op_a, op_b, alpha, a, b, beta, result, compute, algorithm, info
 
-static sp_status note_factors(context *handle, posed_terms *t, analysis_info *info)
+void forget_factors(analysis_info *info)
 {
+    close_operands(info->factors);
+}
+
+static sp_status open_factors(context *handle, const posed_terms *t, analysis_info *info)
+{
+    forget_factors(info);
+    settle_info(handle, info);
     for (int i = 0; i < 2; i++) {
-        SP_TRY(count_entries(handle, &t->matrices[i]));
-        info->factors[i] = t->matrices[i];
+        info->described[i] = t->matrices[i];
         info->operations[i] = t->operations[i];
     }
-    return SP_OK;
+    const sp_status status = open_operands(handle, t, true, info->factors);
+    if (status != SP_OK)
+        forget_factors(info);
+    return status;
+}
+
+/* As in cuSPARSE, the structure may not change between the estimate and the products that follow it. */
+static bool has_factors(const analysis_info *info, const posed_terms *t)
+{
+    for (int i = 0; i < 2; i++)
+        if (!info->factors[i].matrix || !are_equal(&info->described[i], &t->matrices[i]) ||
+            info->operations[i] != t->operations[i])
+            return false;
+    return true;
 }
 
 sp_status plait_sp_SpGEMM_workEstimation(PLAIT_SP_SPGEMM_ARGUMENTS, size_t *bytes, void *buffer)
 {
     posed_terms t;
     SP_TRY(pose_product(PASSED_ON, &t));
-    SP_TRY(reserve_in_info(handle, info, 0));
-    return buffer ? note_factors(handle, &t, info) : give_size(handle, bytes);
+    return buffer ? open_factors(handle, &t, info) : give_size(handle, bytes);
 }
 
 sp_status plait_sp_SpGEMM_estimateMemory(PLAIT_SP_SPGEMM_ARGUMENTS, float fraction, size_t *bytes,
@@ -162,11 +221,14 @@ sp_status plait_sp_SpGEMM_compute(PLAIT_SP_SPGEMM_ARGUMENTS, size_t *bytes, void
     SP_TRY(pose_product(PASSED_ON, &t));
     if (!buffer)
         return give_size(handle, bytes);
-    SP_TRY(reserve_in_info(handle, info, 0));
-    SP_TRY(note_factors(handle, &t, info));
+    if (!has_factors(info, &t))
+        SP_TRY(open_factors(handle, &t, info));
     plait_sparse_destroy(info->matrix);
     info->matrix = NULL;
-    SP_TRY(run_stage(handle, &t, WHOLE, &result->storage, &info->matrix));
+    const plait_storage *c = &result->storage;
+    const plait_target target = {.offset_type = c->offset_type, .index_type = c->index_type, .base = c->base};
+    SP_TRY(translate(plait_spgemm(handle->q, &info->matrix, plait_real(1), info->factors[0], info->factors[1],
+                                  plait_real(0), PLAIT_ABSENT, target)));
     result->storage.entries = plait_sparse_storage(info->matrix).entries;
     return SP_OK;
 }
@@ -200,8 +262,8 @@ static sp_status count_products(analysis_info *info, device_array *room, double 
     plait_queue *q = info->q;
     int64_t longest = 1;
     for (int i = 0; i < 2; i++) {
-        const plait_storage *s = &info->factors[i];
-        const int64_t length = s->entries * s->block * s->block + s->rows + s->cols;
+        const plait_storage s = plait_sparse_storage(info->factors[i].matrix);
+        const int64_t length = s.entries * s.block * s.block + s.rows + s.cols;
         longest = length > longest ? length : longest;
     }
     SP_TRY(reserve(q, room, 3 * (size_t)longest * sizeof(double)));
@@ -209,7 +271,8 @@ static sp_status count_products(analysis_info *info, device_array *room, double 
     SP_TRY(translate(plait_fill(q, plait_real(1), PLAIT_VEC(ones, longest))));
     plait_view sums = {0};
     for (int i = 1; i >= 0; i--) {
-        plait_storage s = info->factors[i];
+        plait_storage s = plait_sparse_storage(info->factors[i].matrix);
+        s.flags |= PLAIT_TRUSTED;
         s.values = ones;
         s.value_type = PLAIT_DOUBLE;
         const plait_sp_Operation_t op = info->operations[i];
@@ -223,7 +286,8 @@ static sp_status count_products(analysis_info *info, device_array *room, double 
 
 sp_status plait_sp_SpGEMM_getNumProducts(analysis_info *info, int64_t *products)
 {
-    REQUIRE(info && info->factors[0].format && products);
+    REQUIRE(info && info->factors[0].matrix && products);
+    SP_TRY(open_info_queue(info));
     device_array room = {0};
     double count = 0;
     const sp_status status = count_products(info, &room, &count);

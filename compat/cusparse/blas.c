@@ -86,8 +86,26 @@ blas_status plait_blas_GetPointerMode(context *handle, plait_blas_PointerMode_t 
     return as_blas(status);
 }
 
-blas_status plait_blas_SetMatrix(int rows, int cols, int size, const void *from, int from_ld, void *to,
-                                 int to_ld)
+blas_status plait_blas_SetMathMode(context *handle, plait_blas_Math_t mode)
+{
+    if (!handle)
+        return PLAIT_BLAS_STATUS_NOT_INITIALIZED;
+    handle->math = mode;
+    return PLAIT_BLAS_STATUS_SUCCESS;
+}
+
+blas_status plait_blas_GetMathMode(context *handle, plait_blas_Math_t *mode)
+{
+    if (!handle || !mode)
+        return handle ? PLAIT_BLAS_STATUS_INVALID_VALUE : PLAIT_BLAS_STATUS_NOT_INITIALIZED;
+    *mode = handle->math;
+    return PLAIT_BLAS_STATUS_SUCCESS;
+}
+
+#define MATRIX_COPY int rows, int cols, int size, const void *from, int from_ld, void *to, int to_ld
+#define VECTOR_COPY int n, int size, const void *from, int from_stride, void *to, int to_stride
+
+blas_status plait_blas_SetMatrixAsync(MATRIX_COPY, plait_rt_Stream_t stream)
 {
     if (rows < 0 || cols < 0 || size < 1 || from_ld < 1 || to_ld < 1)
         return PLAIT_BLAS_STATUS_INVALID_VALUE;
@@ -98,12 +116,23 @@ blas_status plait_blas_SetMatrix(int rows, int cols, int size, const void *from,
                : PLAIT_BLAS_STATUS_MAPPING_ERROR;
 }
 
-blas_status plait_blas_SetVector(int n, int size, const void *from, int from_stride, void *to, int to_stride)
+blas_status plait_blas_SetMatrix(MATRIX_COPY)
 {
-    return plait_blas_SetMatrix(1, n, size, from, from_stride, to, to_stride);
+    return plait_blas_SetMatrixAsync(rows, cols, size, from, from_ld, to, to_ld, NULL);
 }
 
-blas_status plait_blas_GetMatrix(int rows, int cols, int size, const void *from, int from_ld, void *to,
-                                 int to_ld) __attribute__((alias("plait_blas_SetMatrix")));
-blas_status plait_blas_GetVector(int n, int size, const void *from, int from_stride, void *to, int to_stride)
-    __attribute__((alias("plait_blas_SetVector")));
+blas_status plait_blas_SetVectorAsync(VECTOR_COPY, plait_rt_Stream_t stream)
+{
+    return plait_blas_SetMatrixAsync(1, n, size, from, from_stride, to, to_stride, stream);
+}
+
+blas_status plait_blas_SetVector(VECTOR_COPY)
+{
+    return plait_blas_SetVectorAsync(n, size, from, from_stride, to, to_stride, NULL);
+}
+
+#define BLAS_SAME_AS(name) __attribute__((alias("plait_blas_" #name)))
+blas_status plait_blas_GetMatrix(MATRIX_COPY) BLAS_SAME_AS(SetMatrix);
+blas_status plait_blas_GetVector(VECTOR_COPY) BLAS_SAME_AS(SetVector);
+blas_status plait_blas_GetMatrixAsync(MATRIX_COPY, plait_rt_Stream_t stream) BLAS_SAME_AS(SetMatrixAsync);
+blas_status plait_blas_GetVectorAsync(VECTOR_COPY, plait_rt_Stream_t stream) BLAS_SAME_AS(SetVectorAsync);

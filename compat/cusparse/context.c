@@ -257,6 +257,7 @@ static sp_status destroy_info(analysis_info *info)
     if (!info)
         return SP_OK;
     plait_sparse_destroy(info->matrix);
+    forget_factors(info);
     if (info->q)
         plait_free(info->q, info->array.memory);
     plait_queue_destroy(info->q);
@@ -264,12 +265,23 @@ static sp_status destroy_info(analysis_info *info)
     return SP_OK;
 }
 
+void settle_info(const context *handle, analysis_info *info)
+{
+    info->cuda_device = handle->on_cuda_streams ? plait_queue_device(handle->q)->name : NULL;
+}
+
+sp_status open_info_queue(analysis_info *info)
+{
+    if (info->q)
+        return SP_OK;
+    return translate(info->cuda_device ? plait_queue_adopt(&info->q, info->cuda_device, NULL)
+                                       : join_default_stream(&info->q));
+}
+
 sp_status reserve_in_info(const context *handle, analysis_info *info, size_t bytes)
 {
-    if (!info->q)
-        SP_TRY(translate(handle->on_cuda_streams
-                             ? plait_queue_adopt(&info->q, plait_queue_device(handle->q)->name, NULL)
-                             : join_default_stream(&info->q)));
+    settle_info(handle, info);
+    SP_TRY(open_info_queue(info));
     return reserve(handle->q, &info->array, bytes);
 }
 

@@ -35,7 +35,9 @@ typedef struct plait_sp_context {
     bool on_cuda_streams; /* A recompiled program's. A migrated one's streams all share one order. */
     bool scalars_on_device;
     plait_rt_Stream_t stream;
-    device_array spare; /* Within one call. */
+    plait_blas_Math_t math; /* Only remembered. */
+    device_array spare;     /* Within one call. */
+    plait_storage counted;  /* The latest result of an older sum or product: a guess, never a fact. */
 } context;
 
 /* Laid out as cuSPARSE's own, since programs also hand it to cuSOLVER. */
@@ -68,15 +70,17 @@ typedef struct plait_sp_sparse {
 
 /* Every kind of info and analysis descriptor. */
 typedef struct plait_sp_info {
-    plait_queue *q;               /* For freeing: the handle may go first. */
+    const char *cuda_device;      /* Its handle's, or null in a migrated program. */
+    plait_queue *q;               /* Made when needed, for calls without a handle. */
     plait_sparse *matrix;         /* The analysed one, or SpGEMM's product. */
     uint32_t flags;               /* The view last analysed or solved with. */
     bool has_numbers;             /* A solve or factorization has run since the analysis. */
     bool factored;                /* Then `array` holds the row of its breakdown. */
     bool has_product, has_addend; /* csrgemm2's terms. */
     plait_pivoting pivoting;
-    device_array array;       /* A solve's updated values. */
-    plait_storage factors[2]; /* SpGEMM's. */
+    device_array array;           /* A solve's updated values. */
+    plait_sparse_view factors[3]; /* SpGEMM's, with no addend, */
+    plait_storage described[2];   /* and what they were made from. */
     plait_sp_Operation_t operations[2];
 } analysis_info;
 
@@ -94,6 +98,9 @@ sp_status reserve(plait_queue *q, device_array *b, size_t bytes);
 sp_status give_size(const context *handle, size_t *bytes);
 /* Stores a result where the pointer mode says. */
 sp_status give_int(context *handle, int *place, int value);
+/* Notes the handle's device, on which open_info_queue makes the info's queue. */
+void settle_info(const context *handle, analysis_info *info);
+sp_status open_info_queue(analysis_info *info);
 /* The info's array, of at least this size. */
 sp_status reserve_in_info(const context *handle, analysis_info *info, size_t bytes);
 
@@ -143,6 +150,8 @@ sp_status storage_of(csr_arguments a, plait_storage *s);
 /* Sets a CSR matrix's entries from its offsets: cuSPARSE forgives a wrong count, and programs give one. It
  * waits. */
 sp_status count_entries(context *handle, plait_storage *s);
+/* A handle on checked arrays, whose count of entries may be wrong. It waits. */
+sp_status open_validated(context *handle, plait_storage s, plait_sparse **a);
 /* A column-major matrix that is rows x cols once `op` is applied, and that view of it. */
 sp_status column_major(plait_type type, const void *data, plait_sp_Operation_t op, int rows, int cols, int ld,
                        plait_view *view);
@@ -180,6 +189,7 @@ typedef struct legacy_terms {
     csr_arguments a, b, d;
 } legacy_terms;
 
+void forget_factors(analysis_info *info);
 sp_status legacy_fill(context *handle, legacy_terms t, csr_arguments c);
 sp_status legacy_transpose(context *handle, csr_arguments a, plait_sp_IndexBase_t base,
                            plait_sp_Action_t action, void *values, int *offsets, int *rows);

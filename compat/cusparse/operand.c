@@ -49,6 +49,15 @@ sp_status count_entries(context *handle, plait_storage *s)
     return SP_OK;
 }
 
+sp_status open_validated(context *handle, plait_storage s, plait_sparse **a)
+{
+    s.flags &= ~(uint32_t)PLAIT_TRUSTED;
+    if (plait_sparse_create(handle->q, a, s) == PLAIT_OK)
+        return SP_OK;
+    SP_TRY(count_entries(handle, &s));
+    return translate(plait_sparse_create(handle->q, a, s));
+}
+
 sp_status column_major(plait_type type, const void *data, plait_sp_Operation_t op, int rows, int cols, int ld,
                        plait_view *view)
 {

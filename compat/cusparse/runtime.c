@@ -154,6 +154,32 @@ rt_error plait_rt_GetDeviceProperties(plait_rt_DeviceProp *properties, int devic
     return plait_rt_Success;
 }
 
+rt_error plait_rt_DeviceGetAttribute(int *value, plait_rt_DeviceAttr attribute, int device)
+{
+    plait_rt_DeviceProp p;
+    if (plait_rt_GetDeviceProperties(&p, device) != plait_rt_Success)
+        return last_error;
+    switch (attribute) {
+    case plait_rt_DevAttrMaxThreadsPerBlock:
+        return give(value, p.maxThreadsPerBlock);
+    case plait_rt_DevAttrWarpSize:
+        return give(value, p.warpSize);
+    case plait_rt_DevAttrMultiProcessorCount:
+        return give(value, p.multiProcessorCount);
+    case plait_rt_DevAttrComputeCapabilityMajor:
+        return give(value, p.major);
+    case plait_rt_DevAttrComputeCapabilityMinor:
+        return give(value, p.minor);
+    }
+    return failure(plait_rt_ErrorInvalidValue);
+}
+
+/* They only say how the host waits. */
+rt_error plait_rt_SetDeviceFlags(unsigned flags)
+{
+    return plait_rt_SetDevice(0);
+}
+
 rt_error plait_rt_RuntimeGetVersion(int *version)
 {
     return give(version, PLAIT_RT_VERSION);
@@ -201,6 +227,17 @@ rt_error plait_rt_MallocHost(void *pointer, size_t bytes)
 rt_error plait_rt_HostAlloc(void *pointer, size_t bytes, unsigned flags)
 {
     return plait_rt_MallocHost(pointer, bytes);
+}
+
+/* Copies work on ordinary memory too. */
+rt_error plait_rt_HostUnregister(void *memory)
+{
+    return memory ? plait_rt_Success : failure(plait_rt_ErrorInvalidValue);
+}
+
+rt_error plait_rt_HostRegister(void *memory, size_t bytes, unsigned flags)
+{
+    return plait_rt_HostUnregister(memory);
 }
 
 rt_error plait_rt_Free(void *memory)
@@ -265,6 +302,20 @@ rt_error plait_rt_MemsetAsync(void *to, int byte, size_t bytes, plait_rt_Stream_
     return plait_rt_Memset(to, byte, bytes);
 }
 
+rt_error plait_rt_Memset2D(void *to, size_t pitch, int byte, size_t bytes, size_t lines)
+{
+    rt_error error = bytes <= pitch ? plait_rt_Success : failure(plait_rt_ErrorInvalidValue);
+    for (size_t line = 0; line < lines && error == plait_rt_Success; line++)
+        error = plait_rt_Memset((char *)to + line * pitch, byte, bytes);
+    return error;
+}
+
+rt_error plait_rt_Memset2DAsync(void *to, size_t pitch, int byte, size_t bytes, size_t lines,
+                                plait_rt_Stream_t stream)
+{
+    return plait_rt_Memset2D(to, pitch, byte, bytes, lines);
+}
+
 /* ---- Streams, which differ only in their address, and events ---- */
 
 rt_error plait_rt_StreamCreate(plait_rt_Stream_t *stream)
@@ -278,6 +329,20 @@ rt_error plait_rt_StreamCreate(plait_rt_Stream_t *stream)
 rt_error plait_rt_StreamCreateWithFlags(plait_rt_Stream_t *stream, unsigned flags)
 {
     return plait_rt_StreamCreate(stream);
+}
+
+rt_error plait_rt_StreamCreateWithPriority(plait_rt_Stream_t *stream, unsigned flags, int priority)
+{
+    return plait_rt_StreamCreate(stream);
+}
+
+rt_error plait_rt_DeviceGetStreamPriorityRange(int *least, int *greatest)
+{
+    if (least)
+        *least = 0;
+    if (greatest)
+        *greatest = 0;
+    return plait_rt_Success;
 }
 
 rt_error plait_rt_StreamDestroy(plait_rt_Stream_t stream)

@@ -11,8 +11,7 @@ static sp_status restart(context *handle, analysis_info *info, plait_storage s, 
     info->matrix = NULL;
     info->flags = flags;
     info->has_numbers = info->factored = false;
-    SP_TRY(count_entries(handle, &s));
-    return translate(plait_sparse_create(handle->q, &info->matrix, s));
+    return open_validated(handle, s, &info->matrix);
 }
 
 static plait_sparse_view analysed_view(const analysis_info *info)

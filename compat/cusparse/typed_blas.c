@@ -1,22 +1,8 @@
 /* cuBLAS's level 1, gemv, gemm and trsm for migrated programs, compiled for each precision.
  * Lint with: -DPRECISION=4 */
-#include "variant.h"
-
-#define ENTRY(name) blas_status TYPED(plait_blas_, name)
-#define REAL_TYPE (IS_COMPLEX ? (plait_type)(PRECISION - 2) : TYPE)
-
-/* Makes a call of Plait's, whose arguments may use the handle. */
-#define RUN(call) (handle ? as_blas(translate(call)) : PLAIT_BLAS_STATUS_NOT_INITIALIZED)
-#define Q (handle->q)
-#define AT(place) moded_scalar(handle, place, TYPE)
+#include "typed_blas.h"
 
 typedef plait_blas_Operation_t operation;
-
-/* BLAS points at the lowest element of a vector that runs backwards. */
-static plait_view vector(const T *x, int n, int stride)
-{
-    return plait_vector(n > 0 && stride < 0 ? x + (int64_t)(1 - n) * stride : x, TYPE, n > 0 ? n : 0, stride);
-}
 
 /* The calls on one vector do nothing unless it runs forwards. */
 static plait_view forwards(const T *x, int n, int stride)
@@ -115,23 +101,6 @@ static sp_status find_smallest(context *handle, plait_view x, int *result)
 blas_status TO_INDEX(amin)(context *handle, int n, const T *x, int incx, int *result)
 {
     return as_blas(find_smallest(handle, forwards(x, n, incx), result));
-}
-
-/* x, y = c x + s y, c y - conj(s) x, where conj(s) x is the conjugate of s conj(x). */
-static sp_status rotate(context *handle, plait_view x, plait_view y, const R *cosine, const T *sine)
-{
-    REQUIRE_HANDLE(handle);
-    SP_TRY(reserve(Q, &handle->spare, (size_t)x.rows * sizeof(T)));
-    const plait_view turned = plait_vector(handle->spare.memory, TYPE, x.rows, 1);
-    const plait_scalar c = moded_scalar(handle, cosine, REAL_TYPE);
-    SP_TRY(translate(plait_axpby(Q, AT(sine), plait_conj(x), plait_real(0), turned)));
-    SP_TRY(translate(plait_axpby(Q, AT(sine), y, c, x)));
-    return translate(plait_axpby(Q, plait_real(-1), plait_conj(turned), c, y));
-}
-
-ENTRY(rot)(context *handle, int n, T *x, int incx, T *y, int incy, const R *cosine, const T *sine)
-{
-    return as_blas(rotate(handle, vector(x, n, incx), vector(y, n, incy), cosine, sine));
 }
 
 ENTRY(gemv)

@@ -38,6 +38,70 @@ static void check_maps(void)
     assert_dense(y, combination(-conj(alpha), x, 0.5, y));
 }
 
+static number number_at(plait_location where, plait_type type, const void *at)
+{
+    return result_in(plait_place(at, type, where));
+}
+
+static void assert_near(number actual, number expected, double scale)
+{
+    assert_true(cabs(actual - expected) <= scale * (sizeof(R) == 4 ? 1e-6 : 1e-14));
+}
+
+/* The rotation is unitary, and clears b. */
+static void check_rotation(plait_location where, number a, number b)
+{
+    T *r = place(TYPE, a), *z = place(TYPE, b), *sine = place(TYPE, 0);
+    R *cosine = place(type_real_part(TYPE), 0);
+    assert_fine(BLAS(rotg)(sp, r, z, cosine, sine));
+    const number c = number_at(where, type_real_part(TYPE), cosine), s = number_at(where, TYPE, sine);
+    assert_near(c * c + s * conj(s), 1, 1);
+    assert_near(c * a + s * b, number_at(where, TYPE, r), cabs(a) + cabs(b));
+    assert_near(c * b - conj(s) * a, 0, cabs(a) + cabs(b));
+#if IS_COMPLEX
+    const dense x = dense_random(TYPE, M, 1, BACKWARDS), y = dense_random(TYPE, M, 1, BY_STRIDES);
+    assert_fine(BY_REAL(rot)(sp, M, BACK(x), FORTH(y), cosine, place(type_real_part(TYPE), 0.25)));
+    assert_dense(x, combination(0.25, y, c, x));
+    assert_dense(y, combination(-0.25, x, c, y));
+#else
+    const number coded = cabs(a) > cabs(b) || b == 0 ? s : a == 0 ? 1 : 1 / c;
+    assert_near(number_at(where, TYPE, z), coded, cabs(coded));
+#endif
+}
+
+#if !IS_COMPLEX
+/* The modified rotation clears y, and keeps the weighted length of any vector. */
+static void check_modified_rotation(plait_location where, double d1, double d2, double x, double y)
+{
+    T *e1 = place(TYPE, d1), *e2 = place(TYPE, d2), *r = place(TYPE, x);
+    T *h = where == PLAIT_ON_HOST ? host_array(5, sizeof(T)) : device_copy((T[5]){0}, 5, sizeof(T));
+    assert_fine(BLAS(rotmg)(sp, e1, e2, r, place(TYPE, y), h));
+    const dense u = dense_of(TYPE, 2, 1, BY_STRIDES, (number[]){x, 3}),
+                v = dense_of(TYPE, 2, 1, BACKWARDS, (number[]){y, -2});
+    assert_fine(BLAS(rotm)(sp, 2, FORTH(u), BACK(v), h));
+    const number *first = dense_download(u).values, *second = dense_download(v).values;
+    const number w1 = number_at(where, TYPE, e1), w2 = number_at(where, TYPE, e2);
+    assert_near(first[0], number_at(where, TYPE, r), cabs(first[0]));
+    assert_near(w2 * second[0] * second[0], 0, d1 * x * x + d2 * y * y);
+    assert_near(w1 * first[1] * first[1] + w2 * second[1] * second[1], 9 * d1 + 4 * d2, 9 * d1 + 4 * d2);
+    assert_true(cabs(w1) < 0x1p24 && cabs(w1) > 0x1p-24 && cabs(w2) < 0x1p24 && cabs(w2) > 0x1p-24);
+}
+#endif
+
+static void check_rotations(plait_location where)
+{
+    const number turn = IS_COMPLEX ? 0.5 + I : 1,
+                 pairs[][2] = {{3, -4 * turn}, {-4 * turn, 3}, {0, 2}, {2, 0}, {0, 0}, {0x1p100, 0x1p101}};
+    for (int k = 0; k < COUNT(pairs); k++)
+        check_rotation(where, pairs[k][0], pairs[k][1]);
+#if !IS_COMPLEX
+    static const double cases[][4] = {
+        {2, 1, 3, 1}, {1, 2, -1, 3}, {2, 3, 1, 0}, {0x1p40, 0x1p-30, 1, 2}, {0x1p-60, 1, 1, 2}};
+    for (int k = 0; k < COUNT(cases); k++)
+        check_modified_rotation(where, cases[k][0], cases[k][1], cases[k][2], cases[k][3]);
+#endif
+}
+
 static void check_reductions(plait_location where)
 {
     const number turn = IS_COMPLEX ? I : 1;
@@ -94,6 +158,7 @@ TYPED_TEST(blas)
 {
     for (int trial = 0; trial < 6; trial++, free_fixtures(0)) {
         check_reductions(draw_pointer_mode());
+        check_rotations(draw_pointer_mode());
         check_maps();
         check_matrices();
     }

@@ -251,8 +251,34 @@ static void check_algebra(int family, struct plait_sp_info *info)
     assert_sparse(c.storage, e);
 }
 
+/* The handle has counted another sum into the same offsets, and the caller miscounts an operand. */
+static void check_sum_after_another(int miscount)
+{
+    const sparse a = draw_csr(TYPE, M, N, PLAIN), d = draw_csr(TYPE, M, N, PLAIN);
+    const sparse none = sparse_store(triplets_empty(TYPE, M, N), (storing){0});
+    sparse c = room_for(M, N), wrong = a;
+    wrong.storage.entries += miscount;
+    const plait_scalar count = result_place(draw_pointer_mode(), PLAIT_INT32);
+    assert_fine(plait_sp_Xcsrgeam2Nnz(sp, M, N, PATTERN_OF(wrong), PATTERN_OF(d), general(c),
+                                      c.storage.offsets, count.place, NULL));
+    c.storage.entries = (int64_t)creal(result_in(count));
+    const void *offsets = host_copy(c.storage.offsets, M + 1, sizeof(int));
+    assert_fine(plait_sp_Xcsrgeam2Nnz(sp, M, N, PATTERN_OF(none), PATTERN_OF(d), general(c),
+                                      c.storage.offsets, count.place, NULL));
+    assert_ok(plait_memcpy(queue, c.storage.offsets, offsets, (M + 1) * sizeof(int)));
+    for (int again = 1; again < 3; again++) {
+        assert_fine(SP(csrgeam2)(sp, M, N, place(TYPE, again), MATRIX_OF(wrong), place(TYPE, 1), MATRIX_OF(d),
+                                 general(c), VALUES(c), NULL));
+        assert_sparse(c.storage, expect_dense_product(again, densified(a.model, 0),
+                                                      densified(triplets_empty(TYPE, N, N), PLAIT_UNIT), 1,
+                                                      densified(d.model, 0)));
+    }
+}
+
 TYPED_TEST(older_algebra)
 {
+    for (int miscount = -1; miscount <= 1; miscount++, free_fixtures(0))
+        check_sum_after_another(miscount);
     struct plait_sp_info *info;
     assert_fine(plait_sp_CreateCsrgemm2Info(&info));
     for (int trial = 0; trial < 10; trial++, free_fixtures(0)) {

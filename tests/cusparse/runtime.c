@@ -26,6 +26,14 @@ void the_runtime_moves_memory(void **state)
     assert_string_equal(back, "1bc23f4y");
     assert_fine(plait_blas_GetVector(2, 1, first, 4, back, 1));
     assert_memory_equal(back, "13", 2);
+    assert_fine(plait_rt_HostRegister(back, 8, 0) || plait_rt_Memset2D(first, 4, '-', 3, 2) ||
+                plait_rt_Memset2DAsync(first, 5, '+', 1, 2, NULL));
+    assert_fine(plait_blas_SetVectorAsync(1, 1, "5", 1, first + 1, 1, NULL) ||
+                plait_blas_SetMatrixAsync(1, 1, 1, "6", 1, first + 2, 1, NULL));
+    assert_fine(plait_blas_GetVectorAsync(4, 1, first, 1, back, 1, NULL) ||
+                plait_blas_GetMatrixAsync(4, 1, 1, first + 4, 4, back + 4, 4, NULL) ||
+                plait_rt_StreamSynchronize(NULL) || plait_rt_HostUnregister(back));
+    assert_string_equal(back, "+562-+-y");
 
     assert_true(!plait_rt_MemGetInfo(&available, &total) && total > 0 && pitch >= 4);
     assert_fine(plait_rt_Free(first) || plait_rt_FreeAsync(second, NULL) || plait_rt_Free(pitched) ||
@@ -48,6 +56,9 @@ void the_runtime_has_one_device_streams_and_events(void **state)
     assert_is(plait_rt_SetDevice(1), plait_rt_ErrorInvalidDevice);
     assert_fine(plait_rt_GetDeviceProperties(&properties, 0));
     assert_string_equal(properties.name, plait_queue_device(queue)->model);
+    assert_true(!plait_rt_SetDeviceFlags(plait_rt_DeviceScheduleSpin) &&
+                !plait_rt_DeviceGetAttribute(&count, plait_rt_DevAttrMultiProcessorCount, 0) &&
+                count == plait_queue_device(queue)->units);
     assert_true(!plait_rt_RuntimeGetVersion(&versions[0]) && !plait_rt_DriverGetVersion(&versions[1]) &&
                 versions[0] == PLAIT_RT_VERSION && versions[1] == versions[0]);
 
@@ -65,6 +76,9 @@ void the_runtime_has_one_device_streams_and_events(void **state)
     assert_true(!plait_rt_EventElapsedTime(&milliseconds, start, stop) && milliseconds >= 0);
     assert_fine(plait_rt_EventDestroy(start) || plait_rt_EventDestroy(stop) ||
                 plait_rt_StreamDestroy(streams[0]) || plait_rt_StreamDestroy(streams[1]));
+    assert_fine(plait_rt_DeviceGetStreamPriorityRange(NULL, &count) ||
+                plait_rt_StreamCreateWithPriority(&streams[0], 0, count) ||
+                plait_rt_StreamDestroy(streams[0]));
     assert_is(plait_rt_StreamDestroy(NULL), plait_rt_ErrorInvalidValue);
     assert_fine(plait_rt_DeviceSynchronize() || plait_rt_ThreadSynchronize() || plait_rt_DeviceReset());
 }
@@ -81,6 +95,9 @@ void blas_handles_and_complex_numbers(void **state)
     assert_true(!plait_blas_GetPointerMode(blas, &mode) && mode == PLAIT_BLAS_POINTER_MODE_DEVICE);
     assert_true(!plait_blas_GetStream(blas, &stream) && stream == plait_rt_StreamLegacy &&
                 !plait_blas_GetVersion(blas, &version) && version == 130000);
+    plait_blas_Math_t math;
+    assert_true(!plait_blas_SetMathMode(blas, PLAIT_BLAS_PEDANTIC_MATH) &&
+                !plait_blas_GetMathMode(blas, &math) && math == PLAIT_BLAS_PEDANTIC_MATH);
     assert_fine(plait_blas_Destroy(blas));
     assert_string_equal(plait_blas_GetStatusName(plait_blas_Destroy(NULL)), "CUBLAS_STATUS_NOT_INITIALIZED");
     assert_string_equal(plait_blas_GetStatusString(PLAIT_BLAS_STATUS_ALLOC_FAILED), "out of memory");

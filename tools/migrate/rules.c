@@ -57,6 +57,9 @@ const char *change_in_behaviour(const rule *r)
         {"cudaGetDeviceCount", "there is now one device, the one that PLAIT_DEVICE names"},
         {"cudaGetDeviceProperties",
          "only the name, memory and multiprocessor count describe the real device"},
+        {"cudaDeviceGetAttribute", "only the multiprocessor count describes the real device"},
+        {"cudaHostRegister", "the memory now stays ordinary, so copies of it wait"},
+        {"cublasSetMathMode", "it is now ignored, and arithmetic keeps its full precision"},
         {"cudaMemGetInfo", "it now reports all memory as free"},
         {"cudaDeviceReset", "it now only waits, and frees nothing"},
     };
