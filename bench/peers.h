@@ -12,6 +12,9 @@ typedef enum peer { MKL, OPENBLAS, CUSPARSE, CUBLAS, CUDA_DRIVER, PEER_COUNT } p
  * peers is the one that counts. */
 bool peer_turn(bench *b, peer who, const char *variant);
 
+/* The same on cuSPARSE's drop-in alone, for the calls that CUDA has removed. They take 32-bit indices. */
+bool drop_in_turn(bench *b, const char *variant);
+
 /* Calls the function of the turn's peer that a string literal names, and fails the turn unless it returns 0.
  *
  * In the name, "?" stands for the type's letter and "{s,d,sc,dz}" for the type's choice of four. With 64-bit

@@ -223,6 +223,13 @@ bool peer_turn(bench *b, peer who, const char *variant)
     return false;
 }
 
+bool drop_in_turn(bench *b, const char *variant)
+{
+    harness *h = harness_of(b);
+    return next_pass(h, CUSPARSE, variant) == 0 && !b->wide && h->options.drop_in &&
+           has_drop_in(h, CUSPARSE) && peer_turn(b, CUSPARSE, variant);
+}
+
 void against(bench *b, const char *peer_variant)
 {
     COPY_TEXT(harness_of(b)->turn.result->against, peer_variant);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "factor_peers.h"
+#include "removed.h"
 
 enum { CHOLESKY = 1, FROM_NOTHING = 2, JUDGED_ENTRIES = 4096 };
 
@@ -112,6 +113,8 @@ static void factor(bench *b)
         cusparse_factors(b, &s, CUSPARSE_USE_LEVELS);
     while (!b->wide && peer_turn(b, CUSPARSE, "no levels"))
         cusparse_factors(b, &s, CUSPARSE_NO_LEVELS);
+    if (!cholesky && !s.from_nothing)
+        removed_factor(b, m, s.values);
 }
 
 RACES({"ilu0", "ILU(0) for new values", factor, ON_MATRICES | SQUARE_ONLY, 0},

@@ -88,6 +88,8 @@ static void race_product(bench *b, const matrix *left, const matrix *right)
         values_only ? cusparse_values(b, p, false) : cusparse_whole(b, p);
     while (values_only && peer_turn(b, CUSPARSE, "any order"))
         cusparse_values(b, p, true);
+    while (!values_only && drop_in_turn(b, "csrgemm"))
+        removed_csrgemm(b, p);
 }
 
 static void square(bench *b)

@@ -35,6 +35,7 @@ const matrix *prolongator(bench *b, const matrix *a);
 void mkl_sparse_laps(bench *b, problem *p, bool values_only, bool sorts);
 void cusparse_whole(bench *b, problem *p);
 void cusparse_values(bench *b, problem *p, bool in_any_order);
+void removed_csrgemm(bench *b, problem *p);
 void cusparse_sum(bench *b, problem *p);
 
 #endif

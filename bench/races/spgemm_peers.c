@@ -1,4 +1,5 @@
 /* Sparse products and sums by MKL and cuSPARSE. */
+#include "removed.h"
 #include "spgemm.h"
 
 enum { MKL_FULL_PRODUCT = 90, MKL_FINISH_PRODUCT = 92, CUSPARSE_ANY_ORDER = 2 };
@@ -119,24 +120,37 @@ void cusparse_values(bench *b, problem *p, bool in_any_order)
         PEER(b, "cusparseSpGEMMreuse_compute", NUMERIC(b, s));
 }
 
-#define ADDEND(b, general, m) (b)->one, general, (m)->entries, (m)->values, (m)->offsets, (m)->col_indices
+#define PATTERN(general, m) general, (m)->entries, (m)->offsets, (m)->col_indices
+#define VALUED(general, m) general, (m)->entries, (m)->values, (m)->offsets, (m)->col_indices
+#define ADDEND(b, general, m) (b)->one, VALUED(general, m)
+
+void removed_csrgemm(bench *b, problem *p)
+{
+    allocate_result(b, p);
+    const plait_storage *x = &p->left->storage, *y = &p->right->storage, *c = &p->result;
+    void *general = cusparse_description(b, 0);
+    int entries;
+    while (lap(b)) {
+        PEER(b, "cusparseXcsrgemmNnz", b->handle, 0, 0, x->rows, y->cols, x->cols, PATTERN(general, x),
+             PATTERN(general, y), general, c->offsets, &entries);
+        PEER(b, "cusparse?csrgemm", b->handle, 0, 0, x->rows, y->cols, x->cols, VALUED(general, x),
+             VALUED(general, y), general, c->values, c->offsets, c->col_indices);
+    }
+}
 
 void cusparse_sum(bench *b, problem *p)
 {
     allocate_result(b, p);
     const plait_storage *x = &p->left->storage, *y = &p->right->storage, *c = &p->result;
-    void *general = NULL;
+    void *general = cusparse_description(b, 0);
     size_t bytes = 0;
     int entries;
-    PEER(b, "cusparseCreateMatDescr", &general);
-    defer_peer(b, "cusparseDestroyMatDescr", general);
     PEER(b, "cusparse{S,D,C,Z}csrgeam2_bufferSizeExt", b->handle, x->rows, x->cols, ADDEND(b, general, x),
          ADDEND(b, general, y), general, c->values, c->offsets, c->col_indices, &bytes);
     void *work = work_buffer(b, bytes);
     while (lap(b)) {
-        PEER(b, "cusparseXcsrgeam2Nnz", b->handle, x->rows, x->cols, general, x->entries, x->offsets,
-             x->col_indices, general, y->entries, y->offsets, y->col_indices, general, c->offsets, &entries,
-             work);
+        PEER(b, "cusparseXcsrgeam2Nnz", b->handle, x->rows, x->cols, PATTERN(general, x), PATTERN(general, y),
+             general, c->offsets, &entries, work);
         PEER(b, "cusparse{S,D,C,Z}csrgeam2", b->handle, x->rows, x->cols, ADDEND(b, general, x),
              ADDEND(b, general, y), general, c->values, c->offsets, c->col_indices, work);
     }

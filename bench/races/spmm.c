@@ -1,5 +1,5 @@
 /* Sparse times dense, and dense products sampled at a sparse pattern. */
-#include "race.h"
+#include "removed.h"
 
 enum { EXPECTED_CALLS = 1000, CUSPARSE_CSR_ALG1 = 4, CUSPARSE_CSR_ALG2 = 6, CUSPARSE_CSR_ALG3 = 12 };
 
@@ -98,6 +98,7 @@ static void spmm(bench *b)
         cusparse_multiplies(b, &p, CUSPARSE_CSR_ALG2);
     while (!transposed && peer_turn(b, CUSPARSE, "alg3"))
         cusparse_multiplies(b, &p, CUSPARSE_CSR_ALG3);
+    removed_product(b, m, p.flags, p.x, p.y);
 }
 
 /* ---- SDDMM ---- */

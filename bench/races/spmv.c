@@ -1,7 +1,7 @@
 /* y = A x, for each view and format that has a kernel of its own. */
 #include <string.h>
 
-#include "race.h"
+#include "removed.h"
 
 enum { EXPECTED_CALLS = 10000, SLICE_HEIGHT = 32 };
 
@@ -153,10 +153,12 @@ static void cusparse_blocks(bench *b, const product *p)
 
 static void general(bench *b)
 {
-    const product p = product_of(b, input_matrix(b, GENERAL, 1), (uint32_t)b->variant);
+    const matrix *m = input_matrix(b, GENERAL, 1);
+    const product p = product_of(b, m, (uint32_t)b->variant);
     plait_turns(b, &p);
     mkl_turns(b, &p);
     cusparse_turns(b, &p);
+    removed_product(b, m, p.flags, p.x, p.y);
 }
 
 /* The peer's users have to convert to this format themselves, so only where it at most doubles the matrix. */

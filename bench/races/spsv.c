@@ -1,6 +1,6 @@
 /* Triangular solves with a lower triangle: of each input, of its Cholesky factor, and of two extreme shapes.
  */
-#include "race.h"
+#include "removed.h"
 
 enum { EXPECTED_CALLS = 1000, MANY_COLUMNS = 8 };
 
@@ -150,6 +150,8 @@ static void solve_row(bench *b, const matrix *m)
         mkl_turn(b, &s, true);
     while (peer_turn(b, CUSPARSE, ""))
         cusparse_turn(b, &s, first);
+    if (!first)
+        removed_solve(b, m, flags, s.rhs, s.x);
 }
 
 static void on_triangle(bench *b)
