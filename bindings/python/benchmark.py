@@ -1,0 +1,226 @@
+"""Times Plait from Python beside SciPy, CuPy or PyTorch, and checks each result against the peer's.
+
+    python benchmark.py scipy [FILE...]      the peer's time over Plait's, on generated matrices or on files
+    python benchmark.py cupy --overhead      what a call costs over the same call from C
+"""
+
+import argparse
+import statistics
+import time
+import warnings
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+import scipy.sparse.linalg
+
+import plait
+
+Call = Callable[[], Any]
+COLUMNS = 8
+MOST_PRODUCTS = 20_000_000  # Larger sparse products are cut to their first rows.
+
+
+class SciPy:
+    def array(self, x: Any) -> Any:
+        return x
+
+    def matrix(self, m: Any) -> Any:
+        return m
+
+    def to_numpy(self, x: Any) -> Any:
+        return x
+
+    def solver(self, lower: Any, b: Any) -> Call:
+        return lambda: scipy.sparse.linalg.spsolve_triangular(lower, b)
+
+    def wait(self) -> None:
+        pass
+
+
+class CuPy(SciPy):
+    def __init__(self) -> None:
+        import cupy
+        import cupyx.cusparse
+        import cupyx.scipy.sparse
+
+        self.cupy, self.cupyx = cupy, cupyx
+
+    def array(self, x: Any) -> Any:
+        return self.cupy.asarray(x)
+
+    def matrix(self, m: Any) -> Any:
+        return self.cupyx.scipy.sparse.csr_matrix(m)
+
+    def to_numpy(self, x: Any) -> Any:
+        return x.get()
+
+    def solver(self, lower: Any, b: Any) -> Call:
+        return lambda: self.cupyx.cusparse.spsm(lower, b)
+
+    def wait(self) -> None:
+        self.cupy.cuda.runtime.deviceSynchronize()
+
+
+class Torch(SciPy):
+    def __init__(self, device: str) -> None:
+        import torch
+
+        self.torch, self.device = torch, device
+
+    def array(self, x: Any) -> Any:
+        return self.torch.from_numpy(x).to(self.device)
+
+    def matrix(self, m: Any) -> Any:
+        return self.torch.sparse_csr_tensor(*map(self.array, (m.indptr, m.indices, m.data)), m.shape)
+
+    def to_numpy(self, x: Any) -> Any:
+        return x.cpu().numpy()
+
+    def solver(self, lower: Any, b: Any) -> Call:
+        column = b[:, None]
+        return lambda: self.torch.triangular_solve(column, lower, upper=False)[0]
+
+    def wait(self) -> None:
+        if self.device == "cuda":
+            self.torch.cuda.synchronize()
+
+
+PEERS: dict[str, Callable[[], SciPy]] = {
+    "scipy": SciPy,
+    "cupy": CuPy,
+    "torch": lambda: Torch("cpu"),
+    "torch-cuda": lambda: Torch("cuda"),
+}
+
+
+def seconds(call: Call, wait: Callable[[], None], budget: float) -> float:
+    """The median of five laps that together take about `budget`, or one call's time if that is longer."""
+
+    def lap(calls: int) -> float:
+        wait()
+        start = time.perf_counter()
+        for _ in range(calls):
+            call()
+        wait()
+        return (time.perf_counter() - start) / calls
+
+    once = lap(1)
+    if once > budget:
+        return once
+    calls = max(1, int(budget / 5 / lap(max(1, min(10, int(budget / 5 / once))))))
+    return statistics.median(lap(calls) for _ in range(5))
+
+
+def generated(entries: int) -> Iterator[tuple[str, Any]]:
+    rng = np.random.default_rng(1)
+    side = round((entries / 7) ** (1 / 3))
+    steps = [1, side, side * side]
+    yield "stencil", sp.diags_array([1.0] * 7, offsets=[0, *steps, *(-s for s in steps)], shape=(side**3,) * 2)
+    n = entries // 8
+    rows = np.repeat(np.arange(n), 8)
+    for name, columns in [
+        ("banded", (rows + rng.integers(-200, 200, rows.size)) % n),
+        ("power-law", rng.permutation(n)[(n * rng.random(rows.size) ** 2).astype(int)]),
+    ]:
+        offsets = np.arange(0, rows.size + 1, 8, dtype=np.int32)
+        yield name, sp.csr_array((np.ones(rows.size), columns.astype(np.int32), offsets), (n, n))
+
+
+def races(peer: SciPy, source: Any) -> Iterator[tuple[str, Call, Call]]:
+    """Each operation's name, Plait's call and the peer's. A race is timed before the next is prepared."""
+    rng = np.random.default_rng(2)
+    m = sp.csr_array(source)
+    m.sum_duplicates()
+    m.data = rng.uniform(0.5, 1, m.nnz).astype(m.dtype)
+    theirs = peer.matrix(m)
+    ours = plait.sparse(theirs)
+    x, block = (peer.array(rng.random(s).astype(m.dtype)) for s in (m.shape[1], (m.shape[1], COLUMNS)))
+    yield "spmv", lambda: ours @ x, lambda: theirs @ x
+    yield "spmm", lambda: ours @ block, lambda: theirs @ block
+    ours.optimize()
+    yield "spmv, optimized", lambda: ours @ x, lambda: theirs @ x
+
+    right = m if m.shape[0] == m.shape[1] else m.T.tocsr()
+    products = np.cumsum(np.diff(right.indptr)[m.indices])
+    top = m[: max(1, np.searchsorted(m.indptr, np.searchsorted(products, MOST_PRODUCTS)))]
+    c, d = peer.matrix(top), peer.matrix(right)
+    a, b = plait.sparse(c), plait.sparse(d)
+    yield "spgemm", lambda: a @ b, lambda: c @ d
+
+    n = min(m.shape)
+    strict = sp.tril(m[:n, :n], -1, format="csr")
+    their_lower = peer.matrix((strict + sp.diags_array(1 + strict.sum(axis=1))).tocsr())
+    lower, y = plait.sparse(their_lower), x[:n]
+    yield "solve", lambda: plait.solve_triangular(lower, y), peer.solver(their_lower, y)
+    lower.optimize(solve="lower")
+    yield "solve, optimized", lambda: plait.solve_triangular(lower, y), peer.solver(their_lower, y)
+
+
+def check(peer: SciPy, got: Any, expected: Any) -> None:
+    if isinstance(got, plait.Sparse):
+        x = peer.array(np.linspace(1, 2, got.shape[1], dtype=got.dtype))
+        got, expected = got @ x, expected @ x
+    np.testing.assert_allclose(peer.to_numpy(got).ravel(), peer.to_numpy(expected).ravel(), 1e-9, 1e-9)
+
+
+def compare(peer: SciPy, matrices: Iterator[tuple[str, str, Any]], budget: float) -> None:
+    ratios: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for group, name, m in matrices:
+        for operation, ours, theirs in races(peer, m):
+            check(peer, ours(), theirs())
+            plait_time, peer_time = (seconds(call, peer.wait, budget) for call in (ours, theirs))
+            ratios[operation][group].append(peer_time / plait_time)
+            times = f"{plait_time * 1e6:10.1f} us {peer_time * 1e6:10.1f} us"
+            print(f"{name:24}{m.nnz:10} {operation:18}{times}{peer_time / plait_time:8.2f}", flush=True)
+    print("\nGeometric means of the peer's time over Plait's")
+    mean = statistics.geometric_mean
+    for operation, groups in ratios.items():
+        each = [ratio for group in groups.values() for ratio in group]
+        means = "".join(f"  {group} {mean(values):6.2f}" for group, values in groups.items())
+        print(f"{operation:18}{means}  all {mean(each):6.2f}  worst {min(each):6.2f}")
+
+
+def overhead(peer: SciPy, budget: float) -> None:
+    """Empty operands leave Plait only its checks to do, so these times bound what Python adds."""
+    x, y, square, other = (peer.array(np.ones(shape)) for shape in (0, 0, (0, 0), (0, 0)))
+    index = peer.array(np.zeros(1, np.int32))
+    a = plait.from_arrays("csr", index, index[:0], x, (0, 0))
+    calls: dict[str, Call] = {
+        "matmul(a, x, out=y)": lambda: plait.matmul(a, x, out=y),
+        "a @ x": lambda: a @ x,
+        "solve_triangular(a, x, out=y)": lambda: plait.solve_triangular(a, x, out=y),
+        "axpy(2.0, x, y)": lambda: plait.axpy(2.0, x, y),
+        "nrm2(x)": lambda: plait.nrm2(x),
+        "gemm(a, b, out=c)": lambda: plait.gemm(square, square, out=other),
+        "gemm(a, b)": lambda: plait.gemm(square, square),
+    }
+    for name, call in calls.items():
+        call()
+        print(f"{name:32}{seconds(call, peer.wait, budget) * 1e6:6.2f} us")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("peer", choices=PEERS)
+    parser.add_argument("files", nargs="*", type=Path, help="Matrix Market files, whose values are made random")
+    parser.add_argument("--entries", nargs="+", type=float, default=[1e3, 1e5, 1e7], help="sizes to generate")
+    parser.add_argument("--budget", type=float, default=0.1, help="seconds for each timing")
+    parser.add_argument("--overhead", action="store_true")
+    options = parser.parse_args()
+    warnings.filterwarnings("ignore", "Sparse|torch.triangular_solve")
+    peer = PEERS[options.peer]()
+    if options.overhead:
+        overhead(peer, options.budget)
+    elif options.files:
+        compare(peer, (("files", f.name, plait.read(f).to_scipy()) for f in options.files), options.budget)
+    else:
+        matrices = ((f"{size:.0e}", *named) for size in options.entries for named in generated(int(size)))
+        compare(peer, matrices, options.budget)
+
+
+if __name__ == "__main__":
+    main()
