@@ -66,10 +66,10 @@ void want_lock(locks *l, store *s, bool exclusive)
     l->stores[at] = s;
 }
 
-void take_locks(const locks *l)
+/* The gate is refused only to the thread that has closed it, when a hook of its fork makes a call. */
+void take_locks(locks *l)
 {
-    if (l->count > 0)
-        pthread_rwlock_rdlock(&fork_gate);
+    l->holds_gate = l->count > 0 && pthread_rwlock_rdlock(&fork_gate) == 0;
     for (int i = 0; i < l->count; i++)
         (l->stores[i] == l->exclusive ? pthread_rwlock_wrlock : pthread_rwlock_rdlock)(&l->stores[i]->lock);
 }
@@ -78,31 +78,54 @@ void return_locks(const locks *l)
 {
     for (int i = 0; i < l->count; i++)
         pthread_rwlock_unlock(&l->stores[i]->lock);
-    if (l->count > 0)
+    if (l->holds_gate)
         pthread_rwlock_unlock(&fork_gate);
 }
 
-static void close_gate(void)
+/* ---- Forks. These are hooks of os.register_at_fork, which run before those of pthread_atfork. Among those
+ * LLVM's OpenMP takes a lock that the calls being waited for need. ---- */
+
+static PyObject *close_gate(PyObject *module, PyObject *unused)
 {
+    (void)module, (void)unused;
+    PyThreadState *thread = PyEval_SaveThread();
     pthread_rwlock_wrlock(&fork_gate);
+    PyEval_RestoreThread(thread);
+    return Py_NewRef(Py_None);
 }
 
-static void open_gate(void)
+static PyObject *open_gate(PyObject *module, PyObject *unused)
 {
+    (void)module, (void)unused;
     pthread_rwlock_unlock(&fork_gate);
+    return Py_NewRef(Py_None);
 }
 
-static void renew_gate(void)
+static PyObject *renew_gate(PyObject *module, PyObject *unused)
 {
+    (void)module, (void)unused;
     prepare_lock(&fork_gate);
+    return Py_NewRef(Py_None);
 }
 
 bool start_stores(void)
 {
-    static bool started;
-    if (!started) {
-        renew_gate();
-        started = pthread_atfork(close_gate, open_gate, renew_gate) == 0;
+    static PyMethodDef hooks[] = {{"before", close_gate, METH_NOARGS, NULL},
+                                  {"after_in_parent", open_gate, METH_NOARGS, NULL},
+                                  {"after_in_child", renew_gate, METH_NOARGS, NULL}};
+    prepare_lock(&fork_gate);
+    PyObject *os = PyImport_ImportModule("os");
+    PyObject *enlist = os ? PyObject_GetAttrString(os, "register_at_fork") : NULL;
+    PyObject *nothing = enlist ? PyTuple_New(0) : NULL, *keywords = nothing ? PyDict_New() : NULL;
+    for (int i = 0; keywords && i < COUNT_OF(hooks); i++) {
+        PyObject *function = PyCFunction_New(&hooks[i], NULL);
+        if (!function || PyDict_SetItemString(keywords, hooks[i].ml_name, function) < 0)
+            Py_CLEAR(keywords);
+        Py_XDECREF(function);
     }
-    return started || PyErr_NoMemory();
+    PyObject *reply = keywords ? PyObject_Call(enlist, nothing, keywords) : NULL;
+    PyObject *const held[] = {reply, keywords, nothing, enlist, os};
+    for (int i = 0; i < COUNT_OF(held); i++)
+        Py_XDECREF(held[i]);
+    return reply;
 }

@@ -48,10 +48,11 @@ typedef struct locks {
     int count;
     store *stores[MAX_LOCKS]; /* By address, which is the order that they are taken in. */
     store *exclusive;         /* One of them, or null. */
+    bool holds_gate;
 } locks;
 
 void want_lock(locks *l, store *s, bool exclusive);
-void take_locks(const locks *l);
+void take_locks(locks *l);
 void return_locks(const locks *l);
 bool start_stores(void);
 

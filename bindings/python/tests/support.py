@@ -151,7 +151,7 @@ def check_close(got, expected, bound):
 def run_python(script, **environment):
     """Runs a script in an interpreter of its own, which must end well and quietly."""
     done = subprocess.run(
-        [sys.executable, "-c", script], env=os.environ | environment, capture_output=True, text=True, timeout=120
+        [sys.executable, "-c", script], env=os.environ | environment, capture_output=True, text=True, timeout=60
     )
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
