@@ -58,7 +58,7 @@ sparse stored_for_mkl(triplets t, plait_format format, int base, uint32_t flags,
 {
     const bool wide = INT_BITS == 64;
     return sparse_store(t, (storing){format, base, wide, wide, 3, with_ends && format != PLAIT_FORMAT_COO,
-                                     .flags = format == PLAIT_FORMAT_BSR ? flags : 0, false});
+                                     .flags = format == PLAIT_FORMAT_BSR ? flags : 0});
 }
 
 sparse_matrix_t handle_on(sparse a)
