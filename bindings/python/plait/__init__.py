@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from . import _spares  # noqa: F401 (it loads what _core needs, so it comes first)
 
 # isort: split
-from . import _core, _libraries
+from . import _core, _libraries, torch
 from ._core import (
     __version__,
     add,
@@ -96,6 +96,7 @@ __all__ = [
     "symm",
     "syr2k",
     "syrk",
+    "torch",
     "transpose",
     "trmm",
     "trsm",

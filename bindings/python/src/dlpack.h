@@ -45,8 +45,9 @@ typedef struct dl_versioned {
 typedef struct dl_exchange {
     uint32_t major, minor;
     const struct dl_exchange *older;
-    void (*allocate)(void), (*export_managed)(void), (*import_managed)(void); /* Not used here. */
-    int (*describe)(void *object, dl_tensor *tensor);                         /* May be null. */
+    void (*allocate)(void), (*export_managed)(void); /* Not used here. */
+    int (*import_managed)(dl_versioned *tensor, void **object);
+    int (*describe)(void *object, dl_tensor *tensor); /* May be null. */
     int (*current_stream)(int32_t device_type, int32_t device_id, void **stream);
 } dl_exchange;
 
