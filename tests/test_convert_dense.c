@@ -36,10 +36,11 @@ DEFINE_TEST(dense_views_of_every_layout_become_sparse)
         const uint32_t flags = rows == cols ? all_view_flags[n % 14] & ~(uint32_t)PLAIT_TRANSPOSED : 0;
         const plait_format format = n % 7 == 1 ? PLAIT_FORMAT_COO : (plait_format)0;
         describe_case("case %d", n);
-        check_from_dense(x, flags,
-                         (plait_target){.format = format,
-                                        .offset_type = n % 3 ? PLAIT_NO_TYPE : PLAIT_INT64,
-                                        .base = n / 2 % 2});
+        for (method_walk w = {0}; next_method(&w);)
+            check_from_dense(x, flags,
+                             (plait_target){.format = format,
+                                            .offset_type = n % 3 ? PLAIT_NO_TYPE : PLAIT_INT64,
+                                            .base = n / 2 % 2});
         free_fixtures(mark);
     }
 }
@@ -53,6 +54,28 @@ DEFINE_TEST(nan_is_an_entry_and_zeros_are_none)
     assert_true(got.count == 1 && got.at[0].col == 1 && isnan(creal(got.at[0].value)));
     assert_ok(plait_from_dense(queue, &b, plait_row(x.view, 1), PLAIT_AS_CSR));
     assert_int_equal(triplets_download(keep_matrix(b)).count, 0);
+}
+
+DEFINE_TEST(the_stages_from_dense_refuse_what_does_not_fit)
+{
+    const dense x = dense_of(PLAIT_DOUBLE, 2, 2, BY_ROWS, (number[]){0, 5, 6, 7});
+    const int32_t unwritten[] = {9, 9, 9};
+    int32_t *offsets = device_copy(unwritten, 3, 4), *columns = device_copy(unwritten, 3, 4);
+    plait_storage b = PLAIT_CSR(2, 2, 2, offsets, columns, (double *)NULL);
+    assert_refused(plait_from_dense_fill(queue, x.view, b), PLAIT_BAD_SHAPE, "b has 2 entries");
+    b.entries = b.cols = 3;
+    assert_refused(plait_from_dense_fill(queue, x.view, b), PLAIT_BAD_SHAPE, "b is 2 x 3");
+    b.cols = 2;
+    b.values = x.view.data;
+    assert_refused(plait_from_dense_fill(queue, x.view, b), PLAIT_OVERLAP, "values");
+    assert_refused(plait_from_dense_count(queue, x.view, NULL), PLAIT_BAD_ARGUMENT, "b is null");
+    assert_memory_equal(host_copy(columns, 3, 4), unwritten, sizeof unwritten);
+    b.values = NULL;
+    assert_ok(plait_from_dense_fill(queue, x.view, b));
+    assert_memory_equal(host_copy(columns, 3, 4), ((int32_t[]){1, 0, 1}), sizeof unwritten);
+    b.offsets = x.view.data;
+    assert_refused(plait_from_dense_count(queue, x.view, &b), PLAIT_OVERLAP, "offsets");
+    assert_unchanged(x);
 }
 
 DEFINE_TEST(casts_round_between_all_floating_types)
@@ -122,9 +145,13 @@ DEFINE_TEST(offsets_expand_and_indices_compress)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        TEST(every_storing_and_view_becomes_dense),     TEST(dense_views_of_every_layout_become_sparse),
-        TEST(nan_is_an_entry_and_zeros_are_none),       TEST(casts_round_between_all_floating_types),
-        TEST(integers_widen_and_narrow_but_never_wrap), TEST(offsets_expand_and_indices_compress),
+        TEST(every_storing_and_view_becomes_dense),
+        TEST(dense_views_of_every_layout_become_sparse),
+        TEST(nan_is_an_entry_and_zeros_are_none),
+        TEST(casts_round_between_all_floating_types),
+        TEST(the_stages_from_dense_refuse_what_does_not_fit),
+        TEST(integers_widen_and_narrow_but_never_wrap),
+        TEST(offsets_expand_and_indices_compress),
     };
     return RUN_TESTS(tests, argc, argv);
 }

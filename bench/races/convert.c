@@ -318,12 +318,13 @@ static void from_dense(bench *b)
 {
     const int64_t side = (int64_t)sqrt((double)b->entries) + 1;
     matrix *m = build_matrix(b, side, side, tenth_of_row, &side);
-    const dense *x = input(b, side, side, BY_ROW);
+    const dense *x = input(b, side, side, (layout)b->variant);
     place_matrix(b, m);
     memset(x->host, 0, (size_t)x->bytes);
     for (int64_t i = 0; i < side; i++)
         for (int64_t k = m->offsets[i]; k < m->offsets[i + 1]; k++)
-            store(x->host, b->type, i * side + m->columns[k], load(m->values, b->type, k));
+            store(x->host, b->type, i * x->view.row_stride + m->columns[k] * x->view.col_stride,
+                  load(m->values, b->type, k));
     upload(b, x);
     outcome o = {.m = m};
     expect_that(b, is_right, &o);
@@ -334,8 +335,9 @@ static void from_dense(bench *b)
         void *last = NULL;
         while (lap(b)) {
             void *made = NULL;
-            PEER(b, "mkl_sparse_?_dense2csr", side, side, MKL_ROW_MAJOR, x->ld, x->data, 0,
-                 mkl_description(0), &made);
+            PEER(b, "mkl_sparse_?_dense2csr", side, side,
+                 x->order == BY_ROW ? MKL_ROW_MAJOR : MKL_COLUMN_MAJOR, x->ld, x->data, 0, mkl_description(0),
+                 &made);
             take_from_mkl(b, &o, &last, made, 1);
         }
         take_from_mkl(b, &o, &last, NULL, 1);
@@ -348,4 +350,5 @@ RACES({"csr2csc", "sparse transposition, and new values through its permutation"
        ON_MATRICES | HEADLINE, 0},
       {"coo2csr", "shuffled triplets to sorted CSR", from_triplets, ON_MATRICES, 0},
       {"csr2bsr", "CSR to BSR, on matrices of blocks", to_blocks, ON_MATRICES, 0},
-      {"dense2csr", "a dense matrix, nine tenths zero, to CSR", from_dense, 0, 0});
+      {"dense2csr", "a dense matrix, nine tenths zero, to CSR", from_dense, 0, BY_ROW},
+      {"dense2csr-columns", "the same from a column-major one", from_dense, 0, BY_COLUMN});

@@ -64,34 +64,11 @@ sp_status plait_sp_SparseToDense(PLAIT_SP_TO_DENSE_ARGUMENTS, void *buffer)
     return translate(status);
 }
 
-/* Finds the elements that are not zero. It sets a's count and offsets, and with `all` its other arrays. */
-static sp_status sparsify(context *handle, const dense_descr *x, sparse_descr *a, bool all)
+static sp_status check_sifting(const context *handle, const dense_descr *x, const sparse_descr *a)
 {
     REQUIRE_HANDLE(handle);
     REQUIRE(x && a && x->view.rows == a->storage.rows && x->view.cols == a->storage.cols);
-    plait_storage *s = &a->storage;
-    const plait_target target = {
-        s->format,      s->value_type,
-        s->offset_type, s->index_type,
-        s->base,        (s->flags & PLAIT_BLOCKS_BY_COLUMN) | (all ? 0 : PLAIT_PATTERN_ONLY),
-        s->block,       {0}};
-    plait_sparse *found;
-    SP_TRY(translate(plait_from_dense(handle->q, &found, x->view, target)));
-    const plait_storage result = plait_sparse_storage(found);
-    const size_t lines = (size_t)((s->format == PLAIT_FORMAT_CSC ? s->cols : s->rows) / s->block);
-    plait_status status = PLAIT_OK;
-    if (all) {
-        plait_storage out = *s;
-        out.flags = (s->flags & PLAIT_BLOCKS_BY_COLUMN) | PLAIT_SORTED;
-        status = plait_convert_fill(handle->q, plait_whole(found), out);
-    } else {
-        s->entries = result.entries;
-        if (s->offsets)
-            status = plait_memcpy(handle->q, s->offsets, result.offsets,
-                                  (lines + 1) * plait_type_size(s->offset_type));
-    }
-    plait_sparse_destroy(found);
-    return translate(status);
+    return SP_OK;
 }
 
 sp_status plait_sp_DenseToSparse_bufferSize(PLAIT_SP_TO_SPARSE_ARGUMENTS, size_t *bytes)
@@ -101,10 +78,12 @@ sp_status plait_sp_DenseToSparse_bufferSize(PLAIT_SP_TO_SPARSE_ARGUMENTS, size_t
 
 sp_status plait_sp_DenseToSparse_analysis(PLAIT_SP_TO_SPARSE_ARGUMENTS, void *buffer)
 {
-    return sparsify(handle, x, a, false);
+    SP_TRY(check_sifting(handle, x, a));
+    return translate(plait_from_dense_count(handle->q, x->view, &a->storage));
 }
 
 sp_status plait_sp_DenseToSparse_convert(PLAIT_SP_TO_SPARSE_ARGUMENTS, void *buffer)
 {
-    return sparsify(handle, x, a, true);
+    SP_TRY(check_sifting(handle, x, a));
+    return translate(plait_from_dense_fill(handle->q, x->view, a->storage));
 }

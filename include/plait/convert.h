@@ -84,6 +84,15 @@ PLAIT_API plait_status plait_compress_indices(plait_queue *q, plait_view indices
  * integers, or 64 where those are too few. It waits. */
 PLAIT_API plait_status plait_from_dense(plait_queue *q, plait_sparse **b, plait_view x, plait_target target);
 
+/** The same in two stages, into the caller's arrays. This one reads b's format, types, base and block, sets
+ * its rows, cols and entries, and fills its offsets unless they are null. It waits. */
+PLAIT_API plait_status plait_from_dense_count(plait_queue *q, plait_view x, plait_storage *b);
+
+/** Fills the arrays of b, whose `entries` must be the result's, and its values unless they are null. It
+ * waits.
+ */
+PLAIT_API plait_status plait_from_dense_fill(plait_queue *q, plait_view x, plait_storage b);
+
 /** y = a, zeros included. It may wait, and leaves no plan on `a`. */
 PLAIT_API plait_status plait_to_dense(plait_queue *q, plait_sparse_view a, plait_view y);
 

@@ -101,21 +101,30 @@ plait_status check_apart_from(const char *name, const plait_view *output, const 
     return PLAIT_OK;
 }
 
-static plait_status check_outputs(const plait_storage *b, const plait_sparse *a)
+plait_status check_result_apart(const plait_storage *b, const char *name, const plait_view *input)
 {
     plait_view outputs[STORAGE_ARRAYS];
     arrays_of(b, outputs);
     for (int i = 0; i < STORAGE_ARRAYS; i++) {
-        if (is_empty(&outputs[i]))
-            continue;
-        TRY(check_apart_from(array_names[i], &outputs[i], a));
-        for (int k = 0; k < i; k++)
+        if (input)
+            TRY(check_disjoint(array_names[i], &outputs[i], name, input));
+        for (int k = 0; k < i && !is_empty(&outputs[i]); k++)
             TRY(check_disjoint(array_names[i], &outputs[i], array_names[k], &outputs[k]));
     }
     return PLAIT_OK;
 }
 
-static plait_status check_room(const plait_storage *b, int64_t entries)
+static plait_status check_outputs(const plait_storage *b, const plait_sparse *a)
+{
+    plait_view outputs[STORAGE_ARRAYS];
+    arrays_of(b, outputs);
+    for (int i = 0; i < STORAGE_ARRAYS; i++)
+        if (!is_empty(&outputs[i]))
+            TRY(check_apart_from(array_names[i], &outputs[i], a));
+    return check_result_apart(b, NULL, NULL);
+}
+
+plait_status check_room(const plait_storage *b, int64_t entries)
 {
     if (b->entries == entries)
         return PLAIT_OK;
@@ -212,7 +221,7 @@ plait_status plait_convert_count(plait_queue *q, plait_sparse_view a, plait_targ
     return end_call(&c, count(q, a, target, b));
 }
 
-static plait_status fill(plait_queue *q, plait_sparse_view a, const plait_storage *b)
+plait_status convert_into(plait_queue *q, plait_sparse_view a, const plait_storage *b)
 {
     conversion c = {.to = *b};
     TRY(check_storage(q, b));
@@ -233,7 +242,7 @@ plait_status plait_convert_fill(plait_queue *q, plait_sparse_view a, plait_stora
 {
     call c;
     TRY(begin_call(&c, q, "convert_fill"));
-    return end_call(&c, fill(q, a, &b));
+    return end_call(&c, convert_into(q, a, &b));
 }
 
 static plait_status move_values(plait_queue *q, plait_sparse_view a, const plait_storage *b)

@@ -9,6 +9,15 @@
 plait_status convert_to_target(plait_queue *q, plait_sparse **b, plait_sparse_view a,
                                const plait_target *target);
 
+/* The body of plait_convert_fill. */
+plait_status convert_into(plait_queue *q, plait_sparse_view a, const plait_storage *b);
+
+/* Refuses a result whose arrays share memory with each other, or with an input unless that is null. */
+plait_status check_result_apart(const plait_storage *b, const char *name, const plait_view *input);
+
+/* Refuses a result that has another number of entries. */
+plait_status check_room(const plait_storage *b, int64_t entries);
+
 /* The result that a target asks of a source, with no entries or arrays yet. */
 plait_status describe_result(plait_queue *q, const plait_target *t, const plait_storage *from,
                              plait_storage *to);

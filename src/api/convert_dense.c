@@ -13,37 +13,49 @@ static plait_status check_same_shape(const char *name, int64_t rows, int64_t col
                 rows, cols, y->rows, y->cols);
 }
 
-/* The elements are collected in the order of x's memory. Unless that is the result wanted, converting them
- * applies x's flags and the target. */
-static plait_status from_dense(plait_queue *q, plait_sparse **b, plait_view *x, plait_target *target)
+/* ---- From dense. The elements are collected by rows or by columns. Unless that is the result wanted,
+ * converting them applies x's flags and the rest. ---- */
+
+static plait_status sift(plait_queue *q, plait_view *x, plait_format wanted, sifting *s, plait_storage *found)
 {
-    if (!b)
-        return fail(PLAIT_BAD_ARGUMENT, "b is null");
     TRY(check_type(q, "x", x->type));
     TRY(check_input(q, "x", x, x->type, PLAIT_CONJUGATED | PLAIT_DIAGONAL | PLAIT_UNIT | MIRRORED));
-    sifting sift;
-    TRY(count_elements(q, x, &sift));
+    TRY(count_elements(q, x, sifts_by_columns(q, x, wanted), s));
     chose(q, "sift", "");
     const plait_type integer =
-        max_of(sift.entries, max_of(x->rows, x->cols)) < INT32_MAX ? PLAIT_INT32 : PLAIT_INT64;
-    plait_storage found =
-                      plait_compressed(sift.transposed ? PLAIT_FORMAT_CSC : PLAIT_FORMAT_CSR, x->rows,
-                                       x->cols, sift.entries, 1, NULL, integer, NULL, integer, NULL, x->type),
-                  wanted;
-    target->format = target->format ? target->format : PLAIT_FORMAT_CSR;
-    TRY(describe_result(q, target, &found, &wanted));
-    const bool is_final = wanted.format == found.format && wanted.value_type == x->type && !x->flags &&
-                          !(target->flags & PLAIT_PATTERN_ONLY);
-    if (is_final) {
-        found = wanted;
-        found.entries = sift.entries;
-        TRY(check_storage_sizes(q, &found));
-    }
-    found.flags = PLAIT_SORTED;
+        max_of(s->entries, max_of(x->rows, x->cols)) < INT32_MAX ? PLAIT_INT32 : PLAIT_INT64;
+    *found = plait_compressed(s->transposed ? PLAIT_FORMAT_CSC : PLAIT_FORMAT_CSR, x->rows, x->cols,
+                              s->entries, 1, NULL, integer, NULL, integer, NULL, x->type);
+    found->flags = PLAIT_SORTED;
+    return PLAIT_OK;
+}
+
+static bool is_final(const plait_view *x, const plait_storage *found, const plait_storage *wanted)
+{
+    return wanted->format == found->format && wanted->value_type == x->type && !x->flags;
+}
+
+/* The caller destroys *made, even on failure. */
+static plait_status collect(plait_queue *q, sifting *s, plait_storage to, bool with_values,
+                            plait_sparse **made)
+{
+    to.entries = s->entries;
+    to.flags = PLAIT_SORTED;
+    TRY(check_storage_sizes(q, &to));
+    TRY(allocate_matrix(q, &to, false, with_values, made));
+    return collect_elements(q, s, &to);
+}
+
+static plait_status finish_sifting(plait_queue *q, sifting *s, const plait_view *x,
+                                   const plait_storage *found, const plait_target *target, plait_sparse **b)
+{
+    plait_storage wanted;
     plait_sparse *elements = NULL;
-    TRY(allocate_matrix(q, &found, false, true, &elements));
-    plait_status status = collect_elements(q, &sift, &found);
-    if (status == PLAIT_OK && is_final) {
+    TRY(describe_result(q, target, found, &wanted));
+    const bool is_done = is_final(x, found, &wanted);
+    plait_status status =
+        collect(q, s, is_done ? wanted : *found, !(target->flags & PLAIT_PATTERN_ONLY), &elements);
+    if (status == PLAIT_OK && is_done) {
         *b = elements;
         return PLAIT_OK;
     }
@@ -53,11 +65,99 @@ static plait_status from_dense(plait_queue *q, plait_sparse **b, plait_view *x, 
     return status;
 }
 
+static plait_status from_dense(plait_queue *q, plait_sparse **b, plait_view *x, plait_target *target)
+{
+    if (!b)
+        return fail(PLAIT_BAD_ARGUMENT, "b is null");
+    sifting s;
+    plait_storage found;
+    target->format = target->format ? target->format : PLAIT_FORMAT_CSR;
+    TRY(sift(q, x, target->format, &s, &found));
+    return finish_sifting(q, &s, x, &found, target, b);
+}
+
 plait_status plait_from_dense(plait_queue *q, plait_sparse **b, plait_view x, plait_target target)
 {
     call c;
     TRY(begin_call(&c, q, "from_dense"));
     return end_call(&c, from_dense(q, b, &x, &target));
+}
+
+/* Sets the entries of `bare`, and its offsets, by way of a pattern in its format. */
+static plait_status count_converted(plait_queue *q, sifting *s, const plait_view *x,
+                                    const plait_storage *found, plait_storage *bare)
+{
+    const plait_target target = {bare->format,     x->type,    bare->offset_type,
+                                 bare->index_type, bare->base, PLAIT_PATTERN_ONLY,
+                                 bare->block,      {0}};
+    const int64_t lines = (bare->format == PLAIT_FORMAT_CSC ? x->cols : x->rows) / bare->block;
+    plait_sparse *pattern = NULL;
+    TRY(finish_sifting(q, s, x, found, &target, &pattern));
+    const plait_storage made = plait_sparse_storage(pattern);
+    bare->entries = made.entries;
+    const plait_status status = copy_bytes(q, bare->offsets, made.offsets,
+                                           bare->offsets ? (lines + 1) * size_of(made.offset_type) : 0);
+    plait_sparse_destroy(pattern);
+    return status;
+}
+
+static plait_status count_dense(plait_queue *q, plait_view *x, plait_storage *b)
+{
+    if (!b || b->ends)
+        return fail(PLAIT_BAD_ARGUMENT, b ? "ends is set, but results are packed" : "b is null");
+    sifting s;
+    plait_storage found;
+    TRY(sift(q, x, b->format, &s, &found));
+    plait_storage bare = {b->format, x->type, b->offset_type, b->index_type,        b->base, 0, x->rows,
+                          x->cols,   0,       b->block,       .offsets = b->offsets};
+    TRY(check_storage(q, &bare));
+    TRY(check_result_apart(&bare, "x", x));
+    if (x->flags || bare.block > 1 || (bare.offsets && bare.format != found.format)) {
+        TRY(count_converted(q, &s, x, &found, &bare));
+    } else {
+        bare.entries = s.entries;
+        TRY(check_storage_sizes(q, &bare));
+        if (bare.offsets)
+            TRY(collect_elements(q, &s, &bare));
+    }
+    b->rows = x->rows;
+    b->cols = x->cols;
+    b->entries = bare.entries;
+    return PLAIT_OK;
+}
+
+plait_status plait_from_dense_count(plait_queue *q, plait_view x, plait_storage *b)
+{
+    call c;
+    TRY(begin_call(&c, q, "from_dense_count"));
+    return end_call(&c, count_dense(q, &x, b));
+}
+
+static plait_status fill_dense(plait_queue *q, plait_view *x, plait_storage *b)
+{
+    sifting s;
+    plait_storage found;
+    TRY(check_storage(q, b));
+    TRY(sift(q, x, b->format, &s, &found));
+    TRY(check_result_apart(b, "x", x));
+    b->flags |= PLAIT_SORTED;
+    if (is_final(x, &found, b) && b->offsets && !b->ends && b->rows == x->rows && b->cols == x->cols) {
+        TRY(check_room(b, s.entries));
+        return collect_elements(q, &s, b);
+    }
+    plait_sparse *elements = NULL;
+    plait_status status = collect(q, &s, found, b->values, &elements);
+    if (status == PLAIT_OK)
+        status = convert_into(q, (plait_sparse_view){elements, x->flags, 0}, b);
+    plait_sparse_destroy(elements);
+    return status;
+}
+
+plait_status plait_from_dense_fill(plait_queue *q, plait_view x, plait_storage b)
+{
+    call c;
+    TRY(begin_call(&c, q, "from_dense_fill"));
+    return end_call(&c, fill_dense(q, &x, &b));
 }
 
 static plait_status to_dense(plait_queue *q, plait_sparse_view view, plait_view *y)

@@ -3,13 +3,15 @@
 #include "gpu/scan.h"
 
 _Static_assert(DENSE_PIECE == INDEX_THREADS * SIFTED_ITEMS, "a block takes a piece");
+_Static_assert(SIFTED_ITEMS == 8, "a thread's marks are a byte");
 
 plait_status gpu_count_nonzeros(plait_queue *q, sifting *s)
 {
     const plait_view *x = &s->x;
+    TRY(scratch(q, &s->marks, s->pieces, INDEX_THREADS));
     TRY(gpu_launch(q, GPU_KERNEL("convert", "count_nonzeros", x->type, false),
                    BLOCKS_UP_TO(s->pieces, INDEX_THREADS), x->data, x->rows * x->cols, x->cols, x->row_stride,
-                   x->col_stride, s->starts));
+                   x->col_stride, s->marks, s->starts));
     return gpu_scan(q, s->starts, true, s->pieces, from_zero(s->starts, true), &s->entries);
 }
 
@@ -18,8 +20,8 @@ plait_status gpu_collect_nonzeros(plait_queue *q, const sifting *s)
     const plait_view *x = &s->x;
     return gpu_launch(q, GPU_KERNEL("convert", "collect_nonzeros", x->type, false),
                       BLOCKS_UP_TO(s->pieces, INDEX_THREADS), x->data, x->rows * x->cols, x->cols,
-                      x->row_stride, x->col_stride, s->starts, INDICES(s->offsets), INDICES(s->columns),
-                      s->values);
+                      x->row_stride, x->col_stride, s->marks, s->starts, INDICES(s->offsets),
+                      INDICES(s->columns), s->values);
 }
 
 plait_status gpu_spread(plait_queue *q, const csr *a, const plait_view *y)

@@ -28,19 +28,24 @@ enum { DENSE_PIECE = 2048 };
 
 /* The elements of a dense view that are not zero. */
 typedef struct sifting {
-    plait_view x; /* Transposed if its columns are closer together in memory than its rows. */
+    plait_view x; /* Transposed if it is read by columns. */
     bool transposed;
     int64_t pieces;
     int64_t *starts; /* Of each piece's entries, and one more. */
+    uint8_t *marks;  /* On a GPU, a bit for each element: whether it is an entry. */
     int64_t entries;
     index_array offsets, columns;
     void *values;
 } sifting;
 
-/* Counts them, and waits. */
-plait_status count_elements(plait_queue *q, const plait_view *x, sifting *s);
+/* Whether to read x by columns for a result of this format. */
+bool sifts_by_columns(plait_queue *q, const plait_view *x, plait_format format);
 
-/* Writes them to the arrays of `to`, which is CSC if s->transposed and otherwise CSR. */
+/* Counts them, and waits. */
+plait_status count_elements(plait_queue *q, const plait_view *x, bool by_columns, sifting *s);
+
+/* Writes them to the arrays of `to`, which is CSC if s->transposed and otherwise CSR. It may lack values, or
+ * both those and indices. */
 plait_status collect_elements(plait_queue *q, sifting *s, const plait_storage *to);
 
 /* y = x, for checked views of one shape. */

@@ -31,9 +31,18 @@ plait_status sparse_to_dense(plait_queue *q, operand a, plait_view y)
     return status;
 }
 
-plait_status count_elements(plait_queue *q, const plait_view *x, sifting *s)
+bool sifts_by_columns(plait_queue *q, const plait_view *x, plait_format format)
 {
-    *s = (sifting){.transposed = !runs_along_rows(x), .pieces = divide_up(x->rows * x->cols, DENSE_PIECE)};
+    /* Up to here, reading across a GPU's cache lines costs less than the launches of a transposition. */
+    enum { MOST_READ_ACROSS = 8 << 20 };
+    const bool is_crossed = format == (runs_along_rows(x) ? PLAIT_FORMAT_CSC : PLAIT_FORMAT_CSR);
+    return runs_along_rows(x) ==
+           (is_crossed && takes(q, "across", !q->on_cpu && x->rows * x->cols <= MOST_READ_ACROSS));
+}
+
+plait_status count_elements(plait_queue *q, const plait_view *x, bool by_columns, sifting *s)
+{
+    *s = (sifting){.transposed = by_columns, .pieces = divide_up(x->rows * x->cols, DENSE_PIECE)};
     s->x = s->transposed ? plait_trans(*x) : *x;
     TRY(scratch(q, &s->starts, s->pieces + 1, sizeof(int64_t)));
     return s->pieces ? ON_BACKEND(count_nonzeros, q, s) : PLAIT_OK;

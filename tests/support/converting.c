@@ -155,6 +155,20 @@ void check_from_dense(dense x, uint32_t flags, plait_target target)
                      target.format ? target.format : PLAIT_FORMAT_CSR);
     const dense viewed = dense_viewed(x, flags);
     assert_holds(b, triplets_of(x.type, x.rows, x.cols, viewed.values), false);
+
+    const plait_storage made = plait_sparse_storage(b);
+    plait_storage s = with_arrays(made);
+    s.rows = s.cols = s.entries = -1;
+    assert_ok(plait_from_dense_count(queue, plait_view_as(x.view, flags), &s));
+    assert_true(s.rows == made.rows && s.cols == made.cols && s.entries == made.entries);
+    const int64_t offsets = (s.format == PLAIT_FORMAT_CSC ? s.cols : s.rows) / s.block + 1;
+    const size_t size = plait_type_size(s.offset_type);
+    if (s.offsets)
+        assert_memory_equal(host_copy(s.offsets, offsets, size), host_copy(made.offsets, offsets, size),
+                            (size_t)offsets * size);
+    s = with_arrays(made);
+    assert_ok(plait_from_dense_fill(queue, plait_view_as(x.view, flags), s));
+    assert_holds(borrowing(s), triplets_of(x.type, x.rows, x.cols, viewed.values), false);
 }
 
 void check_cast(dense x, bool conjugated, plait_type type, layout l)

@@ -32,11 +32,13 @@ static void collect_nonzeros(const sifting *problem, range piece, int64_t start)
             found[count] = j;
             count += is_entry(from[j * p.x.col_stride]);
         }
-        for (int k = 0; k < count; k++, start++) {
+        for (int k = 0; k < count && p.columns.data; k++) {
             /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it is set. */
-            write_index(p.columns, start, s.col + found[k]);
-            ((scalar *)p.values)[start] = from[found[k] * p.x.col_stride];
+            write_index(p.columns, start + k, s.col + found[k]);
+            if (p.values)
+                ((scalar *)p.values)[start + k] = from[found[k] * p.x.col_stride];
         }
+        start += count;
     }
 }
 

@@ -43,69 +43,74 @@ static inline element next_element(element e, int64_t cols)
     return e;
 }
 
-/* Loads the thread's elements of a piece, and counts those that are not zero. */
-ALWAYS_INLINE int load_piece(GLOBAL const scalar *x, int64_t count, int64_t cols, int64_t row_stride,
-                             int64_t col_stride, int64_t piece, scalar *values)
+/* Loads those of the thread's elements of a piece that have a bit in `wanted`. The others are zero. */
+ALWAYS_INLINE void load_piece(GLOBAL const scalar *x, int64_t count, int64_t cols, int64_t row_stride,
+                              int64_t col_stride, int64_t piece, uint32_t wanted, scalar *values)
 {
     if (col_stride == 1 && (row_stride == cols || count == cols) && (piece + 1) * PIECE <= count) {
         UNROLL
         for (int u = 0; u < SIFTED_ITEMS; u++)
-            values[u] = x[first_element(piece, INT64_MAX).number + u * WARP];
+            values[u] = wanted >> u & 1 ? x[first_element(piece, INT64_MAX).number + u * WARP] : ZERO;
     } else {
         element e = first_element(piece, cols);
         UNROLL
         for (int u = 0; u < SIFTED_ITEMS; u++, e = next_element(e, cols))
-            values[u] = e.number < count ? x[e.row * row_stride + e.col * col_stride] : ZERO;
+            values[u] =
+                wanted >> u & 1 && e.number < count ? x[e.row * row_stride + e.col * col_stride] : ZERO;
     }
-    int found = 0;
-    UNROLL
-    for (int u = 0; u < SIFTED_ITEMS; u++)
-        found += !is_zero(values[u]);
-    return found;
 }
 
 KERNEL(INDEX_THREADS)
 void count_nonzeros(team t, GLOBAL const scalar *x, int64_t count, int64_t cols, int64_t row_stride,
-                    int64_t col_stride, GLOBAL int64_t *counts)
+                    int64_t col_stride, GLOBAL uint8_t *marks, GLOBAL int64_t *counts)
 {
     FOR_EACH_BLOCK(piece, divide_up(count, PIECE)) {
         scalar values[SIFTED_ITEMS];
-        const int found = block_sum(t, load_piece(x, count, cols, row_stride, col_stride, piece, values));
+        uint32_t own = 0;
+        load_piece(x, count, cols, row_stride, col_stride, piece, UINT32_MAX, values);
+        UNROLL
+        for (int u = 0; u < SIFTED_ITEMS; u++)
+            own |= (uint32_t)!is_zero(values[u]) << u;
+        marks[piece * INDEX_THREADS + thread_id()] = (uint8_t)own;
+        const int found = block_sum(t, count_bits(own));
         if (thread_id() == 0)
             counts[piece] = found;
         block_sync();
     }
 }
 
+/* It reads the entries alone, and starts with the last, which the count has left in the cache. */
 KERNEL(INDEX_THREADS)
 void collect_nonzeros(team t, GLOBAL const scalar *x, int64_t count, int64_t cols, int64_t row_stride,
-                      int64_t col_stride, GLOBAL const int64_t *starts, GLOBAL void *offsets,
-                      int offsets_kind, GLOBAL void *columns, int columns_kind, GLOBAL scalar *entries)
+                      int64_t col_stride, GLOBAL const uint8_t *marks, GLOBAL const int64_t *starts,
+                      GLOBAL void *offsets, int offsets_kind, GLOBAL void *columns, int columns_kind,
+                      GLOBAL scalar *entries)
 {
+    const int64_t pieces = divide_up(count, PIECE);
     if (global_id() == 0)
-        write_index(INDICES(offsets), count / cols, starts[divide_up(count, PIECE)]);
-    FOR_EACH_BLOCK(piece, divide_up(count, PIECE)) {
+        write_index(INDICES(offsets), count / cols, starts[pieces]);
+    FOR_EACH_BLOCK(turn, pieces) {
+        const int64_t piece = pieces - 1 - turn, start = starts[piece];
+        const uint32_t own = marks[piece * INDEX_THREADS + thread_id()];
         scalar values[SIFTED_ITEMS];
+        load_piece(x, count, cols, row_stride, col_stride, piece, entries ? own : 0, values);
         int total;
-        const int before =
-            block_scan(t, load_piece(x, count, cols, row_stride, col_stride, piece, values), &total);
-        int64_t next = starts[piece] + warp_shuffle(t, before, 0);
+        const int before = block_scan(t, count_bits(own), &total);
+        int next = warp_shuffle(t, before, 0);
         element e = first_element(piece, cols);
 #if !EMULATED_WARPS
         UNROLL
 #endif
         for (int u = 0; u < SIFTED_ITEMS; u++, e = next_element(e, cols)) {
-            const lane_mask found = ballot(t, !is_zero(values[u]));
-
-            const int64_t at = next + count_bits((lane_mask)(found & lanes_below()));
+            const lane_mask found = ballot(t, own >> u & 1);
+            const int64_t at = start + (next + count_bits((lane_mask)(found & lanes_below())));
             next += count_bits(found);
             if (e.col == 0 && e.number < count)
                 write_index(INDICES(offsets), e.row, at);
-
-            if (!is_zero(values[u])) {
+            if (own >> u & 1 && columns)
                 write_index(INDICES(columns), at, e.col);
+            if (own >> u & 1 && entries)
                 entries[at] = values[u];
-            }
             warp_sync(t);
         }
         block_sync();
