@@ -53,7 +53,7 @@ class CuPy(SciPy):
         return self.cupy.asarray(x)
 
     def matrix(self, m: Any) -> Any:
-        return self.cupyx.scipy.sparse.csr_matrix(m)
+        return getattr(self.cupyx.scipy.sparse, f"{m.format}_matrix")(m)
 
     def to_numpy(self, x: Any) -> Any:
         return x.get()
@@ -75,7 +75,7 @@ class Torch(SciPy):
         return self.torch.from_numpy(x).to(self.device)
 
     def matrix(self, m: Any) -> Any:
-        return self.torch.sparse_csr_tensor(*map(self.array, (m.indptr, m.indices, m.data)), m.shape)
+        return plait.sparse(m, device=self.device).to_torch("int32")
 
     def to_numpy(self, x: Any) -> Any:
         return x.cpu().numpy()
@@ -108,6 +108,7 @@ def seconds(call: Call, wait: Callable[[], None], budget: float) -> float:
         wait()
         return (time.perf_counter() - start) / calls
 
+    call()
     once = lap(1)
     if once > budget:
         return once
@@ -130,13 +131,13 @@ def generated(entries: int) -> Iterator[tuple[str, Any]]:
         yield name, sp.csr_array((np.ones(rows.size), columns.astype(np.int32), offsets), (n, n))
 
 
-def races(peer: SciPy, source: Any) -> Iterator[tuple[str, Call, Call]]:
+def races(peer: SciPy, source: Any, format: str) -> Iterator[tuple[str, Call, Call]]:
     """Each operation's name, Plait's call and the peer's. A race is timed before the next is prepared."""
     rng = np.random.default_rng(2)
     m = sp.csr_array(source)
     m.sum_duplicates()
     m.data = rng.uniform(0.5, 1, m.nnz).astype(m.dtype)
-    theirs = peer.matrix(m)
+    theirs = peer.matrix(m.asformat(format))
     ours = plait.sparse(theirs)
     x, block = (peer.array(rng.random(s).astype(m.dtype)) for s in (m.shape[1], (m.shape[1], COLUMNS)))
     yield "spmv", lambda: ours @ x, lambda: theirs @ x
@@ -147,13 +148,13 @@ def races(peer: SciPy, source: Any) -> Iterator[tuple[str, Call, Call]]:
     right = m if m.shape[0] == m.shape[1] else m.T.tocsr()
     products = np.cumsum(np.diff(right.indptr)[m.indices])
     top = m[: max(1, np.searchsorted(m.indptr, np.searchsorted(products, MOST_PRODUCTS)))]
-    c, d = peer.matrix(top), peer.matrix(right)
+    c, d = peer.matrix(top.asformat(format)), peer.matrix(right.asformat(format))
     a, b = plait.sparse(c), plait.sparse(d)
     yield "spgemm", lambda: a @ b, lambda: c @ d
 
     n = min(m.shape)
     strict = sp.tril(m[:n, :n], -1, format="csr")
-    their_lower = peer.matrix((strict + sp.diags_array(1 + strict.sum(axis=1))).tocsr())
+    their_lower = peer.matrix((strict + sp.diags_array(1 + strict.sum(axis=1))).asformat(format))
     lower, y = plait.sparse(their_lower), x[:n]
     yield "solve", lambda: plait.solve_triangular(lower, y), peer.solver(their_lower, y)
     lower.optimize(solve="lower")
@@ -167,10 +168,10 @@ def check(peer: SciPy, got: Any, expected: Any) -> None:
     np.testing.assert_allclose(peer.to_numpy(got).ravel(), peer.to_numpy(expected).ravel(), 1e-9, 1e-9)
 
 
-def compare(peer: SciPy, matrices: Iterator[tuple[str, str, Any]], budget: float) -> None:
+def compare(peer: SciPy, matrices: Iterator[tuple[str, str, Any]], format: str, budget: float) -> None:
     ratios: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for group, name, m in matrices:
-        for operation, ours, theirs in races(peer, m):
+        for operation, ours, theirs in races(peer, m, format):
             check(peer, ours(), theirs())
             plait_time, peer_time = (seconds(call, peer.wait, budget) for call in (ours, theirs))
             ratios[operation][group].append(peer_time / plait_time)
@@ -184,12 +185,11 @@ def compare(peer: SciPy, matrices: Iterator[tuple[str, str, Any]], budget: float
         print(f"{operation:18}{means}  all {mean(each):6.2f}  worst {min(each):6.2f}")
 
 
-def overhead(peer: SciPy, budget: float) -> None:
-    """Empty operands leave Plait only its checks to do, so these times bound what Python adds."""
-    x, y, square, other = (peer.array(np.ones(shape)) for shape in (0, 0, (0, 0), (0, 0)))
-    index = peer.array(np.zeros(1, np.int32))
-    a = plait.from_arrays("csr", index, index[:0], x, (0, 0))
-    calls: dict[str, Call] = {
+def tiny_calls(peer: SciPy, n: int) -> dict[str, Call]:
+    x, y, square, other = (peer.array(np.ones(shape)) for shape in (n, n, (n, n), (n, n)))
+    offsets = peer.array(np.arange(n + 1, dtype=np.int32))
+    a = plait.from_arrays("csr", offsets, offsets[:n], x, (n, n))
+    return {
         "matmul(a, x, out=y)": lambda: plait.matmul(a, x, out=y),
         "a @ x": lambda: a @ x,
         "solve_triangular(a, x, out=y)": lambda: plait.solve_triangular(a, x, out=y),
@@ -198,9 +198,14 @@ def overhead(peer: SciPy, budget: float) -> None:
         "gemm(a, b, out=c)": lambda: plait.gemm(square, square, out=other),
         "gemm(a, b)": lambda: plait.gemm(square, square),
     }
-    for name, call in calls.items():
-        call()
-        print(f"{name:32}{seconds(call, peer.wait, budget) * 1e6:6.2f} us")
+
+
+def overhead(peer: SciPy, budget: float) -> None:
+    """Empty operands leave Plait little but its checks, so their time bounds what Python adds."""
+    print(f"{'microseconds a call':32}   empty  one element")
+    sizes = [tiny_calls(peer, n) for n in (0, 1)]
+    for name in sizes[0]:
+        print(f"{name:32}" + "".join(f"{seconds(each[name], peer.wait, budget) * 1e6:8.2f}" for each in sizes))
 
 
 def main() -> None:
@@ -208,18 +213,19 @@ def main() -> None:
     parser.add_argument("peer", choices=PEERS)
     parser.add_argument("files", nargs="*", type=Path, help="Matrix Market files, whose values are made random")
     parser.add_argument("--entries", nargs="+", type=float, default=[1e3, 1e5, 1e7], help="sizes to generate")
+    parser.add_argument("--format", choices=["csr", "csc", "coo"], default="csr")
     parser.add_argument("--budget", type=float, default=0.1, help="seconds for each timing")
     parser.add_argument("--overhead", action="store_true")
     options = parser.parse_args()
-    warnings.filterwarnings("ignore", "Sparse|torch.triangular_solve")
+    warnings.filterwarnings("ignore", "Sparse|torch.triangular_solve|CSC or CSR")
     peer = PEERS[options.peer]()
     if options.overhead:
         overhead(peer, options.budget)
     elif options.files:
-        compare(peer, (("files", f.name, plait.read(f).to_scipy()) for f in options.files), options.budget)
+        compare(peer, (("files", f.name, plait.read(f).to_scipy()) for f in options.files), options.format, options.budget)
     else:
         matrices = ((f"{size:.0e}", *named) for size in options.entries for named in generated(int(size)))
-        compare(peer, matrices, options.budget)
+        compare(peer, matrices, options.format, options.budget)
 
 
 if __name__ == "__main__":

@@ -7,11 +7,11 @@ import array
 import sys
 from collections.abc import Callable
 from functools import cache
-from operator import methodcaller
+from operator import attrgetter, methodcaller
 from typing import Any, NamedTuple
 
 # What `screen` finds.
-PLAIN, CONJUGATED, INDIRECT, SPARSE = range(4)
+PLAIN, INDIRECT, SPARSE = range(3)
 
 DLPACK_CPU = 1
 
@@ -23,6 +23,10 @@ class Library(NamedTuple):
     convert: Callable[[Any, Any], Any]
     # Finds what the array's memory does not show. None finds PLAIN.
     screen: Callable[[Any], int] | None = None
+    # Cheaper tests. If all are false and the array can be exported, `screen` is spared.
+    doubts: tuple[Callable[[Any], bool], ...] | None = None
+    # Whether a complex array stands for the conjugate of its memory.
+    is_conjugated: Callable[[Any], bool] | None = None
     # Gives a DLPack capsule. None stands for the buffer protocol.
     export: Callable[[Any], Any] | None = None
     # DLPack's table of C functions, which replaces `export` and `stream`.
@@ -70,14 +74,12 @@ SPARSE_MATRICES = Library(_convert_by_numpy, screen=lambda _: SPARSE)
 def _torch() -> Library:
     import torch
 
-    strided = torch.strided
-
     def screen(t: Any) -> int:
-        if t.layout is not strided:
+        if t.layout is not torch.strided:
             return SPARSE
         if t.requires_grad:
             refuse_gradients()
-        return INDIRECT if t.is_neg() else t.is_conj()
+        return INDIRECT if t.is_neg() else PLAIN
 
     def convert(t: Any, dtype: str | None) -> Any:
         return t.new_empty(t.shape, dtype=getattr(torch, dtype) if dtype else None).copy_(t)
@@ -85,6 +87,8 @@ def _torch() -> Library:
     return Library(
         convert,
         screen,
+        doubts=(attrgetter("requires_grad"), torch.Tensor.is_neg),
+        is_conjugated=torch.Tensor.is_conj,
         export=torch.utils.dlpack.to_dlpack,
         exchange=getattr(torch.Tensor, "__dlpack_c_exchange_api__", None),
         empty=torch.Tensor.new_empty,

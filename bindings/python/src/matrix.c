@@ -112,11 +112,22 @@ store *promoted_store(store *s, plait_type type)
 
 /* ---- Methods ---- */
 
+/* A private copy that could not be refreshed must not be used again. */
+plait_status after_new_values(plait_queue *q, store *s, plait_status status)
+{
+    s->version++;
+    if (status == PLAIT_NO_MEMORY) {
+        plait_storage same = s->storage;
+        same.flags |= PLAIT_TRUSTED;
+        TRY(plait_sparse_replace(q, s->handle, same));
+    }
+    return status;
+}
+
 static plait_status overwrite_values(plait_queue *q, store *s, plait_view values)
 {
     TRY(plait_copy(q, values, values_of(&s->storage)));
-    s->version++;
-    return plait_values_changed(q, s->handle);
+    return after_new_values(q, s, plait_values_changed(q, s->handle));
 }
 
 static PyObject *set_values(call *c)

@@ -35,6 +35,9 @@ plait_view second_of(const plait_storage *s);
 /* The operator @. */
 PyObject *multiply_operator(PyObject *a, PyObject *b);
 
+/* Without the GIL: notes that a call has changed the values, and passes on its status. */
+plait_status after_new_values(plait_queue *q, store *s, plait_status status);
+
 /* Without the GIL: PLAIT_SINGULAR if a square matrix has a zero on its diagonal. */
 plait_status check_diagonal(plait_queue *q, store *s);
 

@@ -6,7 +6,7 @@
 #include "queue.h"
 
 /* What a Library's `screen` finds. */
-enum { PLAIN, CONJUGATED, INDIRECT, SPARSE };
+enum { PLAIN, INDIRECT, SPARSE };
 
 /* Programs can make types without end, as ctypes does for each length of array. */
 enum { MAX_KNOWN_TYPES = 256 };
@@ -273,38 +273,59 @@ static void read_matrix(operand *o, const matrix *m)
     o->shape[!transposed] = s->cols;
 }
 
+/* What a hook says of an array: a number, or -1 on failure. A hook that is absent says 0. */
+static long ask(PyObject *function, PyObject *array)
+{
+    if (!function)
+        return 0;
+    PyObject *reply = PyObject_CallFunctionObjArgs(function, array, NULL);
+    const long answer = reply == Py_False ? 0 : reply ? PyLong_AsLong(reply) : -1;
+    Py_XDECREF(reply);
+    if (answer < 0 && !PyErr_Occurred())
+        PyErr_Format(PyExc_TypeError, "%R gave %ld", function, answer);
+    return answer;
+}
+
 static bool read_dense(operand *o, PyObject *library)
 {
     const dl_exchange *exchange = exchange_of(library);
     PyObject *export = hook_of(library, HOOK_EXPORT);
-    dl_tensor tensor;
-    if (exchange)
-        return exchange->describe(o->array, &tensor) == 0 && read_tensor(o, &tensor);
     if (!export)
         return read_buffer(o);
-    o->capsule = PyObject_CallFunctionObjArgs(export, o->array, NULL);
-    return o->capsule && read_capsule(o);
+    dl_tensor tensor;
+    if (!exchange)
+        o->capsule = PyObject_CallFunctionObjArgs(export, o->array, NULL);
+    if (exchange ? exchange->describe(o->array, &tensor) != 0 || !read_tensor(o, &tensor)
+                 : !o->capsule || !read_capsule(o))
+        return false;
+    const long conjugated = o->traits & NEEDS_COMPLEX ? ask(hook_of(library, HOOK_CONJUGATED), o->array) : 0;
+    o->flags = conjugated > 0 ? PLAIT_CONJUGATED : 0;
+    return conjugated >= 0;
 }
 
-/* What the library finds the array to be, or -1. */
-static long screen(PyObject *library, PyObject *array)
+/* Most arrays raise no doubt, and are read without running any Python. It sets no exception. */
+static bool read_quickly(operand *o, PyObject *library)
 {
-    PyObject *function = hook_of(library, HOOK_SCREEN);
-    if (!function)
-        return PLAIN;
-    PyObject *verdict = PyObject_CallFunctionObjArgs(function, array, NULL);
-    const long finding = verdict ? PyLong_AsLong(verdict) : -1;
-    Py_XDECREF(verdict);
-    return finding;
+    PyObject *doubts = hook_of(library, HOOK_DOUBTS);
+    if (!doubts)
+        return false;
+    bool plain = true;
+    for (Py_ssize_t i = PyTuple_Size(doubts) - 1; i >= 0 && plain; i--)
+        plain = ask(PyTuple_GetItem(doubts, i), o->array) == 0;
+    if (plain && read_dense(o, library))
+        return true;
+    PyErr_Clear();
+    Py_CLEAR(o->capsule);
+    return false;
 }
 
 static bool read_with(operand *o, PyObject *library)
 {
-    const long finding = screen(library, o->array);
-    if (finding == PLAIN || finding == CONJUGATED) {
-        o->flags = finding == CONJUGATED ? PLAIT_CONJUGATED : 0;
+    if (read_quickly(o, library))
+        return true;
+    const long finding = ask(hook_of(library, HOOK_SCREEN), o->array);
+    if (finding == PLAIN)
         return read_dense(o, library);
-    }
     if (finding < 0)
         return false;
     if (o->is_output || o->array != o->given) {

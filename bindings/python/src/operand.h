@@ -10,6 +10,8 @@ enum { MAX_DIMS = 8 };
 typedef enum hook {
     HOOK_CONVERT,
     HOOK_SCREEN,
+    HOOK_DOUBTS,
+    HOOK_CONJUGATED,
     HOOK_EXPORT,
     HOOK_EXCHANGE,
     HOOK_EMPTY,
