@@ -47,6 +47,9 @@ static inline vec load_at_edge(vec values, const scalar *x, int64_t j, int64_t c
 #ifdef PRESENT_LANES
     (void)cols;
     return INTRINSIC(_mm512_maskz_loadu)(PRESENT_LANES(values), x + j);
+#elif VEC_BYTES == 32
+    (void)cols;
+    return INTRINSIC(_mm256_maskload)((const real *)(x + j), (__m256i)((vec_mask)values != ABSENT));
 #else
     (void)values;
     scalar inside[LANES];
@@ -145,20 +148,15 @@ static void sum_slices(const packed *p, const window *w, const scalar *x, scalar
     }
 }
 
-ALWAYS_INLINE void add_diagonals(const window *w, const scalar *values, const scalar *x, int64_t i,
-                                 int64_t cols, bool at_edge, vec sum[PIECE_VECS])
+ALWAYS_INLINE void add_diagonal(const scalar *values, const scalar *x, int64_t j, int64_t cols, bool at_edge,
+                                vec sum[PIECE_VECS])
 {
-    for (int d = 0; d < w->diagonal_count; d++) {
-        const int64_t j = i + w->diagonals[d];
 #pragma GCC unroll 16
-        for (int n = 0; n < PIECE_VECS; n++, values += LANES) {
-            if (n % LINE_VECS == 0)
-                __builtin_prefetch(values + AHEAD);
-            const vec value = vec_load_once(values);
-            const int64_t at = j + n * LANES;
-            sum[n] =
-                add_present(value, at_edge ? load_at_edge(value, x, at, cols) : vec_load(x + at), sum[n]);
-        }
+    for (int n = 0; n < PIECE_VECS; n++, values += LANES, j += LANES) {
+        if (n % LINE_VECS == 0)
+            __builtin_prefetch(values + AHEAD);
+        const vec value = vec_load_once(values);
+        sum[n] = add_present(value, at_edge ? load_at_edge(value, x, j, cols) : vec_load(x + j), sum[n]);
     }
 }
 
@@ -172,22 +170,22 @@ static void multiply_window(const packed *p, const window *w, const spmv_vectors
     const uint16_t *places = p->places;
     const int diagonals = w->diagonal_count;
     const int64_t cols = p->cols, end = w->first_row + w->rows;
-    const range inner = diagonals
-                            ? (range){-(int64_t)w->diagonals[0], cols - PIECE - w->diagonals[diagonals - 1]}
-                            : (range){0, end};
     const bool has_slices = w->slice_count > 0, is_plain = is_one(alpha) && is_zero(beta);
     scalar *y = v->y;
     if (has_slices)
         sum_slices(p, w, x, sums);
-    for (int64_t i = w->first_row; i < end; i += PIECE, values += diagonals * PIECE) {
+    for (int64_t i = w->first_row; i < end; i += PIECE) {
         vec sum[PIECE_VECS];
 #pragma GCC unroll 16
         for (int n = 0; n < PIECE_VECS; n++)
             sum[n] = has_slices ? vec_gather(sums, places + i + n * LANES, 2) : VEC_ZERO;
-        if (i >= inner.begin && i <= inner.end)
-            add_diagonals(w, values, x, i, cols, false, sum);
-        else
-            add_diagonals(w, values, x, i, cols, true, sum);
+        for (int d = 0; d < diagonals; d++, values += PIECE) {
+            const int64_t j = i + w->diagonals[d];
+            if (__builtin_expect(j >= 0 && j <= cols - PIECE, 1))
+                add_diagonal(values, x, j, cols, false, sum);
+            else if (j > -PIECE && j < cols)
+                add_diagonal(values, x, j, cols, true, sum);
+        }
         scalar piece[PIECE], *to = is_plain && i + PIECE <= end ? y + i : piece;
 #pragma GCC unroll 16
         for (int n = 0; n < PIECE_VECS; n++)

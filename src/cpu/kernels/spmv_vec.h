@@ -18,37 +18,6 @@ ALWAYS_INLINE vec vec_load_once(const scalar *from)
     return v;
 }
 
-/* Every scalar is *from, by one load. */
-ALWAYS_INLINE vec vec_load_repeated(const scalar *from)
-{
-#if VEC_BYTES >= 32 && IS_COMPLEX && REAL_BITS == 32
-    typedef double doubles __attribute__((vector_size(VEC_BYTES)));
-    double both;
-    memcpy(&both, from, sizeof both);
-    return (vec)(both - (doubles){0});
-#elif VEC_BYTES == 64 && IS_COMPLEX
-    return _mm512_broadcast_f64x2(_mm_loadu_pd(&from->re));
-#elif VEC_BYTES == 32 && IS_COMPLEX
-    return _mm256_broadcast_pd((const __m128d *)from);
-#else
-    return vec_of(*from);
-#endif
-}
-
-/* `yes` in the lanes whose bit is set. */
-ALWAYS_INLINE vec vec_blend(unsigned lanes, vec yes, vec no)
-{
-#if VEC_BYTES == 64 && REAL_BITS == 32 && !IS_COMPLEX
-    return _mm512_mask_mov_ps(no, lanes, yes);
-#elif VEC_BYTES == 64
-    const unsigned doubled = 3 * ((lanes & 1) | (lanes & 2) << 1 | (lanes & 4) << 2 | (lanes & 8) << 3);
-    return (vec)_mm512_mask_mov_pd((__m512d)no, LANES == 4 ? doubled : lanes, (__m512d)yes);
-#else
-#define LANE_IS_SET(i) (-(real_bits)(lanes >> (i) / REALS_PER_SCALAR & 1))
-    return vec_select((vec_mask){EACH_LANE(LANE_IS_SET)}, yes, no);
-#endif
-}
-
 /* The lane-th of some indices, none negative, of this size. Loads are the scarce resource, so on x86 several
  * indices come in one. */
 ALWAYS_INLINE uint64_t lane_index(const void *indices, int size, int lane)
@@ -67,24 +36,79 @@ ALWAYS_INLINE uint64_t lane_index(const void *indices, int size, int lane)
     return size == 2 ? (uint16_t)word : size == 4 ? (uint32_t)word : word;
 }
 
-/* x[indices[0]], x[indices[1]] and so on. Gather instructions take twice as long on AMD's processors and on
- * many of Intel's. Blending by fours needs few mask registers. */
+/* A complex float, to be moved as one. */
+ALWAYS_INLINE double pair_of_floats(const void *from)
+{
+    double both;
+    memcpy(&both, from, sizeof both);
+    return both;
+}
+
+/* vec_gather is x[indices[0]], x[indices[1]] and so on. Gather instructions take twice as long on AMD's
+ * processors and on many of Intel's. */
+#if VEC_BYTES == 64
+
+/* Every scalar is *from, by one load. */
+ALWAYS_INLINE vec vec_load_repeated(const scalar *from)
+{
+#if IS_COMPLEX && REAL_BITS == 32
+    return (vec)_mm512_set1_pd(pair_of_floats(from));
+#elif IS_COMPLEX
+    return _mm512_broadcast_f64x2(_mm_loadu_pd(&from->re));
+#else
+    return vec_of(*from);
+#endif
+}
+
+/* `yes` in the lanes whose bit is set. */
+ALWAYS_INLINE vec vec_blend(unsigned lanes, vec yes, vec no)
+{
+#if REAL_BITS == 32 && !IS_COMPLEX
+    return _mm512_mask_mov_ps(no, lanes, yes);
+#else
+    const unsigned doubled = 3 * ((lanes & 1) | (lanes & 2) << 1 | (lanes & 4) << 2 | (lanes & 8) << 3);
+    return (vec)_mm512_mask_mov_pd((__m512d)no, LANES == 4 ? doubled : lanes, (__m512d)yes);
+#endif
+}
+
+/* Blending by fours needs few mask registers. */
 ALWAYS_INLINE vec vec_gather(const scalar *x, const void *indices, int size)
 {
-    enum { RUN = LANES < 4 ? LANES : 4 };
     vec all = VEC_ZERO;
 #pragma GCC unroll 4
-    for (int first = 0; first < LANES; first += RUN) {
+    for (int first = 0; first < LANES; first += 4) {
         vec run = vec_load_repeated(x + lane_index(indices, size, first));
 #pragma GCC unroll 4
-        for (int n = 1; n < RUN; n++) {
-            const scalar *from = x + lane_index(indices, size, first + n);
-            run = vec_blend(0x1111U << n & ((1U << LANES) - 1), vec_load_repeated(from), run);
-        }
+        for (int n = 1; n < 4; n++)
+            run = vec_blend(0x1111U << n & ((1U << LANES) - 1),
+                            vec_load_repeated(x + lane_index(indices, size, first + n)), run);
         all = first ? vec_blend(0xfU << first, run, all) : run;
     }
     return all;
 }
+
+#else
+
+ALWAYS_INLINE vec vec_gather(const scalar *x, const void *indices, int size)
+{
+#define PLACE(lane) (x + lane_index(indices, size, lane))
+#define ELEMENT(lane) *PLACE(lane)
+#define PAIR(lane) pair_of_floats(PLACE(lane))
+    typedef double doubles __attribute__((vector_size(VEC_BYTES), unused));
+#if !IS_COMPLEX
+    return (vec){EACH_LANE(ELEMENT)};
+#elif LANES == 1
+    return vec_load(PLACE(0));
+#elif REAL_BITS == 64
+    return _mm256_loadu2_m128d(&PLACE(1)->re, &PLACE(0)->re);
+#elif LANES == 2
+    return (vec)(doubles){PAIR(0), PAIR(1)};
+#else
+    return (vec)(doubles){PAIR(0), PAIR(1), PAIR(2), PAIR(3)};
+#endif
+}
+
+#endif
 
 /* y = alpha sums + beta y for the first `count` lanes. y is not read if beta is zero. */
 ALWAYS_INLINE void vec_finish(scalar alpha, vec sums, scalar beta, scalar *y, int64_t count)
