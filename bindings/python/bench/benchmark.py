@@ -1,7 +1,7 @@
 """Times Plait from Python beside SciPy, CuPy or PyTorch, and checks each result against the peer's.
 
-    python benchmark.py scipy [FILE...]      the peer's time over Plait's, on generated matrices or on files
-    python benchmark.py cupy --overhead      what a call costs over the same call from C
+python benchmark.py scipy [FILE...]      the peer's time over Plait's, on generated matrices or on files
+python benchmark.py cupy --overhead      what a call costs over the same call from C
 """
 
 import argparse
@@ -119,8 +119,8 @@ def seconds(call: Call, wait: Callable[[], None], budget: float) -> float:
 def generated(entries: int) -> Iterator[tuple[str, Any]]:
     rng = np.random.default_rng(1)
     side = round((entries / 7) ** (1 / 3))
-    steps = [1, side, side * side]
-    yield "stencil", sp.diags_array([1.0] * 7, offsets=[0, *steps, *(-s for s in steps)], shape=(side**3,) * 2)
+    line = sp.diags_array([1.0] * 3, offsets=[-1, 0, 1], shape=(side, side))
+    yield "stencil", sp.kronsum(sp.kronsum(line, line), line)
     n = entries // 8
     rows = np.repeat(np.arange(n), 8)
     for name, columns in [
@@ -205,13 +205,17 @@ def overhead(peer: SciPy, budget: float) -> None:
     print(f"{'microseconds a call':32}   empty  one element")
     sizes = [tiny_calls(peer, n) for n in (0, 1)]
     for name in sizes[0]:
-        print(f"{name:32}" + "".join(f"{seconds(each[name], peer.wait, budget) * 1e6:8.2f}" for each in sizes))
+        print(
+            f"{name:32}" + "".join(f"{seconds(each[name], peer.wait, budget) * 1e6:8.2f}" for each in sizes)
+        )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("peer", choices=PEERS)
-    parser.add_argument("files", nargs="*", type=Path, help="Matrix Market files, whose values are made random")
+    parser.add_argument(
+        "files", nargs="*", type=Path, help="Matrix Market files, whose values are made random"
+    )
     parser.add_argument("--entries", nargs="+", type=float, default=[1e3, 1e5, 1e7], help="sizes to generate")
     parser.add_argument("--format", choices=["csr", "csc", "coo"], default="csr")
     parser.add_argument("--budget", type=float, default=0.1, help="seconds for each timing")
@@ -222,7 +226,12 @@ def main() -> None:
     if options.overhead:
         overhead(peer, options.budget)
     elif options.files:
-        compare(peer, (("files", f.name, plait.read(f).to_scipy()) for f in options.files), options.format, options.budget)
+        compare(
+            peer,
+            (("files", f.name, plait.read(f).to_scipy()) for f in options.files),
+            options.format,
+            options.budget,
+        )
     else:
         matrices = ((f"{size:.0e}", *named) for size in options.entries for named in generated(int(size)))
         compare(peer, matrices, options.format, options.budget)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 # What `screen` finds.
 PLAIN, INDIRECT, SPARSE = range(3)
 
-DLPACK_CPU = 1
+DLPACK_CPU, DLPACK_CUDA, DLPACK_ROCM = 1, 2, 10
 
 
 class Library(NamedTuple):
@@ -31,6 +31,10 @@ class Library(NamedTuple):
     export: Callable[[Any], Any] | None = None
     # DLPack's table of C functions, which replaces `export` and `stream`.
     exchange: object = None
+    # Cheaper than `export`: the address, device number, format, element size, shape and strides in bytes.
+    attributes: Callable[[Any], tuple[Any, ...]] | None = None
+    # DLPack's type for the devices that `attributes` counts.
+    device_type: int = DLPACK_CUDA
     # A new array with another's type and device, and the length or shape given. None has Plait allocate.
     empty: Callable[[Any, Any], Any] | None = None
     # Turns a new result into the kind of the argument given.
@@ -123,8 +127,14 @@ def _cupy() -> Library:
         with like.device:
             return ndarray(shape, like.dtype)
 
-    export = methodcaller("__dlpack__", stream=-1)
-    return Library(convert, export=export, empty=empty, stream=cupy.cuda.get_current_stream)
+    return Library(
+        convert,
+        export=methodcaller("__dlpack__", stream=-1),
+        attributes=attrgetter("data.ptr", "data.device_id", "dtype.char", "itemsize", "shape", "strides"),
+        device_type=DLPACK_ROCM if cupy.cuda.runtime.is_hip else DLPACK_CUDA,
+        empty=empty,
+        stream=cupy.cuda.get_current_stream,
+    )
 
 
 def _export_any(x: Any) -> Any:

@@ -200,12 +200,16 @@ class Sparse(_core.Matrix):
         )
         if layout.format == "coo":
             indices = torch.stack([first, second])
-            return torch.sparse_coo_tensor(indices, values, self.shape, check_invariants=False, is_coalesced=True)
+            return torch.sparse_coo_tensor(
+                indices, values, self.shape, check_invariants=False, is_coalesced=True
+            )
         kind = getattr(torch, f"sparse_{layout.format}")
         return torch.sparse_compressed_tensor(
             first, second, values, self.shape, layout=kind, device=device, check_invariants=False
         )
 
 
-def _unpickle(format: Format, first: Any, second: Any, values: Any, shape: tuple[int, int], device: str) -> Sparse:
+def _unpickle(
+    format: Format, first: Any, second: Any, values: Any, shape: tuple[int, int], device: str
+) -> Sparse:
     return _core.from_arrays(format, first, second, values, *shape, True, True).to(device)

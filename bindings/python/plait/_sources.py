@@ -87,7 +87,9 @@ def _from_scipy_like(m: Any, copy: bool) -> Sparse:
 def _from_torch(t: Any, copy: bool) -> Sparse:
     layout = str(t.layout).removeprefix("torch.sparse_")
     if t.ndim != 2 or t.dense_dim():
-        raise ValueError(f"sparse: the tensor has {t.ndim} dimensions, {t.dense_dim()} dense, not 2 sparse ones")
+        raise ValueError(
+            f"sparse: the tensor has {t.ndim} dimensions, {t.dense_dim()} dense, not 2 sparse ones"
+        )
     if t.requires_grad:
         refuse_gradients()
     t = t.detach()

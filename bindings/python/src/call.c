@@ -70,7 +70,9 @@ static bool ask_for_stream(PyObject *function, int32_t id, stream *s)
     static PyObject *attribute;
     if (!attribute)
         attribute = PyUnicode_InternFromString("ptr");
-    s->owner = attribute ? PyObject_CallFunction(function, "i", (int)id) : NULL;
+    PyObject *number = attribute ? PyLong_FromLong(id) : NULL;
+    s->owner = number ? PyObject_CallFunctionObjArgs(function, number, NULL) : NULL;
+    Py_XDECREF(number);
     if (!s->owner)
         return false;
     PyObject *address = PyLong_Check(s->owner) ? Py_NewRef(s->owner) : PyObject_GetAttr(s->owner, attribute);

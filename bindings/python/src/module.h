@@ -11,7 +11,7 @@
 
 #include "dlpack.h"
 
-#define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 #define TRY(step)                      \
     do {                               \
         plait_status status_ = (step); \

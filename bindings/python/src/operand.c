@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "layout.h"
 #include "matrix.h"
 #include "queue.h"
 
@@ -60,181 +61,20 @@ PyObject *hook_of(PyObject *library, hook which)
     return field == Py_None ? NULL : field;
 }
 
+/* Opening a capsule compares its name, so the last one is remembered. */
 const dl_exchange *exchange_of(PyObject *library)
 {
+    static PyObject *last;
+    static const dl_exchange *table;
     PyObject *capsule = hook_of(library, HOOK_EXCHANGE);
-    const dl_exchange *exchange = capsule && PyCapsule_IsValid(capsule, DL_EXCHANGE_CAPSULE)
-                                      ? PyCapsule_GetPointer(capsule, DL_EXCHANGE_CAPSULE)
-                                      : NULL;
-    return exchange && exchange->major == 1 && exchange->describe ? exchange : NULL;
-}
-
-/* ---- Elements ---- */
-
-unsigned traits_of(plait_type type)
-{
-    return IS_FLOATING | (type == PLAIT_DOUBLE || type == PLAIT_COMPLEX_DOUBLE ? NEEDS_DOUBLE : 0) |
-           (type == PLAIT_COMPLEX_FLOAT || type == PLAIT_COMPLEX_DOUBLE ? NEEDS_COMPLEX : 0);
-}
-
-/* Integers alone are computed in double. */
-plait_type promoted_type(unsigned traits)
-{
-    const bool wide = traits & NEEDS_DOUBLE || !(traits & IS_FLOATING);
-    if (traits & NEEDS_COMPLEX)
-        return wide ? PLAIT_COMPLEX_DOUBLE : PLAIT_COMPLEX_FLOAT;
-    return wide ? PLAIT_DOUBLE : PLAIT_FLOAT;
-}
-
-/* Sets the type and traits from DLPack's code and a size in bytes. False, with no exception, if they make no
- * number that a type of ours holds. */
-static bool set_element(operand *o, int code, int64_t size)
-{
-    o->type = PLAIT_NO_TYPE;
-    if (code == DL_INT || code == DL_UINT || code == DL_BOOL) {
-        if (code == DL_INT && size >= 4)
-            o->type = size == 4 ? PLAIT_INT32 : PLAIT_INT64;
-        o->traits = size > 2 ? NEEDS_DOUBLE : 0;
-        return size >= 1 && size <= 8;
+    if (capsule && capsule != last) {
+        if (!PyCapsule_IsValid(capsule, DL_EXCHANGE_CAPSULE))
+            return NULL;
+        table = PyCapsule_GetPointer(capsule, DL_EXCHANGE_CAPSULE);
+        Py_XDECREF(last);
+        last = Py_NewRef(capsule);
     }
-    const int64_t part = code == DL_COMPLEX ? size / 2 : size;
-    o->traits = IS_FLOATING | (part == 8 ? NEEDS_DOUBLE : 0) | (code == DL_COMPLEX ? NEEDS_COMPLEX : 0);
-    if (part > 2)
-        o->type = promoted_type(o->traits);
-    return (code == DL_FLOAT || code == DL_BFLOAT || code == DL_COMPLEX) &&
-           (part == 2 || part == 4 || part == 8);
-}
-
-/* DLPack's code for a format of the module `struct`, without its byte order. */
-static int code_of_format(const char *format)
-{
-    const bool pair = format[0] == 'Z';
-    const char letter = format[pair];
-    if (!letter || format[pair + 1])
-        return DL_OPAQUE;
-    if (letter == 'd' || letter == 'f' || letter == 'e')
-        return pair ? DL_COMPLEX : DL_FLOAT;
-    if (letter == 'D' || letter == 'F')
-        return DL_COMPLEX;
-    return strchr("bhilqn", letter) ? DL_INT : strchr("?BHILQN", letter) ? DL_UINT : DL_OPAQUE;
-}
-
-/* ---- Layouts ---- */
-
-int64_t size_of(const operand *o)
-{
-    int64_t size = 1;
-    for (int i = 0; i < o->ndim; i++)
-        size *= o->shape[i];
-    return size;
-}
-
-bool is_packed(const operand *o)
-{
-    int64_t step = 1;
-    bool packed = true;
-    for (int i = o->ndim - 1; i >= 0; step *= o->shape[i--])
-        packed &= o->shape[i] == 1 || o->strides[i] == step;
-    return packed || step == 0;
-}
-
-static bool set_rank(operand *o, int ndim)
-{
-    o->ndim = ndim >= 0 && ndim <= MAX_DIMS ? ndim : 0;
-    if (o->ndim != ndim)
-        PyErr_Format(PyExc_ValueError, "%s has %d dimensions, and the most is %d", o->name, ndim, MAX_DIMS);
-    return o->ndim == ndim;
-}
-
-/* Turns strides in bytes into elements. An array whose elements lie astride those loses its type. */
-static void settle_strides(operand *o, bool packed, int64_t size)
-{
-    const int shift = __builtin_ctzll((uint64_t)size);
-    const int64_t alignment = o->traits & NEEDS_COMPLEX ? size / 2 : size;
-    bool astride = (uintptr_t)o->data & (uintptr_t)(alignment - 1);
-    int64_t step = 1;
-    for (int i = o->ndim - 1; i >= 0; step *= o->shape[i--]) {
-        astride |= !packed && o->shape[i] > 1 && o->strides[i] & (size - 1);
-        o->strides[i] = packed ? step : o->strides[i] >> shift;
-    }
-    if (astride && step > 0)
-        o->type = PLAIT_NO_TYPE;
-}
-
-static bool read_buffer(operand *o)
-{
-    Py_buffer *b = &o->buffer;
-    if (PyObject_GetBuffer(o->array, b, PyBUF_RECORDS_RO) < 0 || !set_rank(o, b->ndim))
-        return false;
-    const char *format = b->format ? b->format : "B";
-    const bool big = *format == '>' || *format == '!', little = *format == '<';
-    const bool ordered = big || little || *format == '=' || *format == '@';
-    if (!set_element(o, code_of_format(format + ordered), b->itemsize)) {
-        PyErr_Format(PyExc_TypeError, "%s has elements of the format '%s', which no type of Plait's holds",
-                     o->name, format);
-        return false;
-    }
-    if (PY_LITTLE_ENDIAN ? big : little)
-        o->type = PLAIT_NO_TYPE;
-    o->data = b->buf;
-    o->device = (dl_device){DL_CPU, 0};
-    o->is_read_only = b->readonly;
-    for (int i = 0; i < o->ndim; i++) {
-        o->shape[i] = b->shape[i];
-        o->strides[i] = b->strides ? b->strides[i] : 0;
-    }
-    settle_strides(o, !b->strides, b->itemsize);
-    return true;
-}
-
-static bool set_device(operand *o, dl_device device)
-{
-    if (device.type == DL_CPU || device.type == DL_CUDA_HOST || device.type == DL_ROCM_HOST)
-        o->device = (dl_device){DL_CPU, 0};
-    else if (device.type == DL_CUDA || device.type == DL_CUDA_MANAGED || device.type == DL_ROCM)
-        o->device = (dl_device){device.type == DL_ROCM ? DL_ROCM : DL_CUDA, device.id};
-    else {
-        PyErr_Format(PyExc_ValueError, "%s is on a device of DLPack's type %d, not the CPU, CUDA or ROCm",
-                     o->name, (int)device.type);
-        return false;
-    }
-    return true;
-}
-
-static bool read_tensor(operand *o, const dl_tensor *t)
-{
-    const int64_t size = t->bits / 8;
-    if (!set_rank(o, t->ndim) || !set_device(o, t->device))
-        return false;
-    if (t->lanes != 1 || !set_element(o, t->code, size)) {
-        PyErr_Format(PyExc_TypeError,
-                     "%s has elements of DLPack's code %d with %d bits, which no type of Plait's holds",
-                     o->name, t->code, t->bits * t->lanes);
-        return false;
-    }
-    o->data = (void *)((uintptr_t)t->data + t->byte_offset);
-    for (int i = 0; i < o->ndim; i++) {
-        o->shape[i] = t->shape[i];
-        /* Going through bytes restores a negative stride that its library divided as an unsigned number. */
-        o->strides[i] = t->strides ? (int64_t)((uint64_t)t->strides[i] * (uint64_t)size) : 0;
-    }
-    settle_strides(o, !t->strides, size);
-    return true;
-}
-
-/* The capsule is never marked as used, so it stays the owner and its destructor returns the memory. */
-static bool read_capsule(operand *o)
-{
-    if (PyCapsule_IsValid(o->capsule, DL_CAPSULE))
-        return read_tensor(o, &((dl_managed *)PyCapsule_GetPointer(o->capsule, DL_CAPSULE))->tensor);
-    const dl_versioned *v = PyCapsule_GetPointer(o->capsule, DL_VERSIONED_CAPSULE);
-    if (!v || v->major != 1) {
-        PyErr_Clear();
-        PyErr_Format(PyExc_TypeError, "%s gave %R, which is no tensor of DLPack 1", o->name, o->capsule);
-        return false;
-    }
-    o->is_read_only = v->flags & (DL_READ_ONLY | DL_COPIED);
-    return read_tensor(o, &v->tensor);
+    return capsule && table->major == 1 && table->describe ? table : NULL;
 }
 
 /* ---- Reading ---- */
@@ -295,7 +135,7 @@ static bool read_dense(operand *o, PyObject *library)
     dl_tensor tensor;
     if (!exchange)
         o->capsule = PyObject_CallFunctionObjArgs(export, o->array, NULL);
-    if (exchange ? exchange->describe(o->array, &tensor) != 0 || !read_tensor(o, &tensor)
+    if (exchange ? exchange->describe(o->array, &tensor) != 0 || !read_dl_tensor(o, &tensor)
                  : !o->capsule || !read_capsule(o))
         return false;
     const long conjugated = o->traits & NEEDS_COMPLEX ? ask(hook_of(library, HOOK_CONJUGATED), o->array) : 0;
@@ -303,16 +143,32 @@ static bool read_dense(operand *o, PyObject *library)
     return conjugated >= 0;
 }
 
-/* Most arrays raise no doubt, and are read without running any Python. It sets no exception. */
-static bool read_quickly(operand *o, PyObject *library)
+static bool raises_no_doubt(PyObject *doubts, PyObject *array)
 {
-    PyObject *doubts = hook_of(library, HOOK_DOUBTS);
-    if (!doubts)
-        return false;
     bool plain = true;
     for (Py_ssize_t i = PyTuple_Size(doubts) - 1; i >= 0 && plain; i--)
-        plain = ask(PyTuple_GetItem(doubts, i), o->array) == 0;
-    if (plain && read_dense(o, library))
+        plain = ask(PyTuple_GetItem(doubts, i), array) == 0;
+    return plain;
+}
+
+static bool read_by_attributes(operand *o, PyObject *library, PyObject *getter)
+{
+    PyObject *attributes = PyObject_CallFunctionObjArgs(getter, o->array, NULL);
+    const bool done =
+        attributes &&
+        read_attributes(o, attributes, (int32_t)PyLong_AsLong(PyTuple_GetItem(library, HOOK_DEVICE_TYPE)));
+    Py_XDECREF(attributes);
+    return done;
+}
+
+/* The shortcuts that serve most arrays of a library. It sets no exception. */
+static bool read_quickly(operand *o, PyObject *library)
+{
+    PyObject *doubts = hook_of(library, HOOK_DOUBTS), *getter = hook_of(library, HOOK_ATTRIBUTES);
+    if (!doubts && !getter)
+        return false;
+    if (getter ? read_by_attributes(o, library, getter)
+               : raises_no_doubt(doubts, o->array) && read_dense(o, library))
         return true;
     PyErr_Clear();
     Py_CLEAR(o->capsule);

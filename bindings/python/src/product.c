@@ -111,7 +111,8 @@ static PyObject *sddmm(call *c)
     const operand *a = take_input(c, ARG_A, 2, 2), *b = take_input(c, ARG_B, 2, 2);
     const operand *out = take_sparse_output(c, ARG_C);
     if (promote(c) && enter(c)) {
-        const plait_status status = plait_sddmm(c->q, alpha, view_of(a), view_of(b), beta, sparse_view_of(out));
+        const plait_status status =
+            plait_sddmm(c->q, alpha, view_of(a), view_of(b), beta, sparse_view_of(out));
         leave(c, after_new_values(c->q, out->matrix, status));
     }
     return result_of(c, out);

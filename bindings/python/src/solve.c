@@ -43,9 +43,11 @@ static bool check_dense_diagonal(call *c, const operand *a)
     const plait_view v = view_of(a);
     if (v.rows != v.cols || v.rows == 0)
         return true;
-    char *copy = calloc((size_t)v.rows, plait_type_size(v.type));
+    char *copy = calloc((size_t)v.rows, sizeof(double _Complex));
+    if (!copy)
+        return require(c, PyErr_NoMemory());
     int64_t row = -1;
-    if (require(c, copy || PyErr_NoMemory()) && enter(c))
+    if (enter(c))
         leave(c, find_zero(c->q, v, copy, &row));
     free(copy);
     PyObject *singular = row < 0 || c->failed ? NULL : exception_for(PLAIT_SINGULAR);

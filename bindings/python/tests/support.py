@@ -113,7 +113,12 @@ class CuPy(NumPy):
         return self.cupy.broadcast_to(x, (length,))
 
 
-LIBRARIES = {"numpy": NumPy, "torch": lambda: Torch("cpu"), "torch-cuda": lambda: Torch("cuda:0"), "cupy": CuPy}
+LIBRARIES = {
+    "numpy": NumPy,
+    "torch": lambda: Torch("cpu"),
+    "torch-cuda": lambda: Torch("cuda:0"),
+    "cupy": CuPy,
+}
 if chosen := os.environ.get("PLAIT_TEST_LIBRARIES"):
     LIBRARIES = {name: LIBRARIES[name] for name in chosen.split(",")}
 
@@ -151,7 +156,11 @@ def check_close(got, expected, bound):
 def run_python(script, **environment):
     """Runs a script in an interpreter of its own, which must end well and quietly."""
     done = subprocess.run(
-        [sys.executable, "-c", script], env=os.environ | environment, capture_output=True, text=True, timeout=60
+        [sys.executable, "-c", script],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        timeout=60,
     )
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout

@@ -84,7 +84,9 @@ def test_mirrored_products_and_updates(lib, place, dtype, lower):
     w = wide(b)
     lib.check(plait.syrk(place(b), lower=lower), triangle(w @ w.T, lower), 6)
     lib.check(plait.herk(place(b), lower=lower, alpha=2), triangle(2 * w @ adjoint(w), lower), 12)
-    lib.check(plait.her2k(place(b), place(d), lower=lower), triangle(w @ adjoint(d) + d @ adjoint(w), lower), 12)
+    lib.check(
+        plait.her2k(place(b), place(d), lower=lower), triangle(w @ adjoint(d) + d @ adjoint(w), lower), 12
+    )
     updated = plait.syr2k(place(b), place(d), lower=lower, beta=1, out=place(a))
     lib.check(updated, a + triangle(w @ d.T + d @ w.T, lower), 14)
 
@@ -106,7 +108,16 @@ def test_triangles(lib, place, dtype, lower, unit):
 
 @pytest.mark.parametrize(
     ("first", "second"),
-    [((6,), (6,)), ((6,), ()), ((), (6,)), ((1,), (6,)), ((2, 3), (2, 3)), ((2, 1), (3,)), ((3, 1, 2), (4, 1)), ((0, 2), (2,))],
+    [
+        ((6,), (6,)),
+        ((6,), ()),
+        ((), (6,)),
+        ((1,), (6,)),
+        ((2, 3), (2, 3)),
+        ((2, 1), (3,)),
+        ((3, 1, 2), (4, 1)),
+        ((0, 2), (2,)),
+    ],
 )
 def test_batches_broadcast(lib, place, first, second):
     a, b = random_dense((*first, 4, 4)) / 8 + np.eye(4), random_dense((*second, 4, 3))
@@ -133,7 +144,11 @@ def test_a_dense_pivot_is_found_at_any_stride():
 
 ONES = np.ones((2, 3, 3, 3))
 REFUSALS = [
-    (ValueError, "a has 3 columns but b has 2 rows", lambda out: plait.gemm(ONES[0, 0], ONES[0, 0, :2], out=out[0, 0])),
+    (
+        ValueError,
+        "a has 3 columns but b has 2 rows",
+        lambda out: plait.gemm(ONES[0, 0], ONES[0, 0, :2], out=out[0, 0]),
+    ),
     (ValueError, "dimension -3 is 2 in b but 3", lambda out: plait.gemm(ONES[0], ONES[:, 0], out=out[0])),
     (ValueError, "out has 4 dimensions but should have 3", lambda out: plait.gemm(ONES[0], ONES[0], out=out)),
     (ValueError, "share elements with b", lambda out: plait.gemm(ONES[:, :1], out[0], out=out)),

@@ -115,7 +115,10 @@ def test_agreement_with_the_librarys_own_operations(lib, dtype):
     lib.check(a @ x, lib.get(native @ x), bound)
     lib.check(a @ x[:, 0], lib.get(native @ lib.array(b[:, 0])), bound[:, 0])
     if isinstance(lib, Torch):
-        solved, square = lib.torch.triangular_solve(x, lib.native(sp.tril(m, format="csr")), upper=False)[0], (a @ a).to_torch()
+        solved, square = (
+            lib.torch.triangular_solve(x, lib.native(sp.tril(m, format="csr")), upper=False)[0],
+            (a @ a).to_torch(),
+        )
     else:
         from cupyx.cusparse import spsm
 

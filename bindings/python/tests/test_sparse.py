@@ -31,7 +31,11 @@ def test_products_with_dense_operands(lib, dtype, format):
     assert (a.shape, a.dtype, a.nnz, a.format, a.device) == (m.shape, dtype, m.nnz, format, lib.device)
     for view, dense in views(a, wide(m)):
         rows, columns = view.shape
-        for x in (random_dense(columns, dtype), random_dense((columns, 1), dtype), random_dense((columns, 6), dtype)):
+        for x in (
+            random_dense(columns, dtype),
+            random_dense((columns, 1), dtype),
+            random_dense((columns, 6), dtype),
+        ):
             lib.check(view @ lib.array(x), dense @ x, abs(dense) @ abs(x))
         for x in (random_dense(rows, dtype), random_dense((1, rows), dtype), random_dense((6, rows), dtype)):
             lib.check(lib.array(x) @ view, x @ dense, abs(x) @ abs(dense))
@@ -263,7 +267,11 @@ def test_copies_and_conversions(lib, format, tmp_path):
     for view, dense in views(a, m.toarray())[:3]:
         plait.write(tmp_path / "a.mtx.gz", view)
         copies = [copy.copy(view), copy.deepcopy(view), pickle.loads(pickle.dumps(view)), plait.sparse(view)]
-        copies += [view.asformat("csc"), view.asformat("bsr", 3), plait.sparse(view.to_scipy(), device=a.device)]
+        copies += [
+            view.asformat("csc"),
+            view.asformat("bsr", 3),
+            plait.sparse(view.to_scipy(), device=a.device),
+        ]
         copies += [plait.read(tmp_path / "a.mtx.gz", device=a.device)]
         for b in copies:
             assert b.device == a.device

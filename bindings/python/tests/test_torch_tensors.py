@@ -70,7 +70,15 @@ def test_tensors_without_memory_are_refused():
 
 @pytest.mark.parametrize(
     ("layout", "blocks"),
-    [("csr", None), ("csc", None), ("coo", None), ("bsr", (2, 2)), ("bsr", (3, 2)), ("bsc", (2, 2)), ("bsc", (3, 2))],
+    [
+        ("csr", None),
+        ("csc", None),
+        ("coo", None),
+        ("bsr", (2, 2)),
+        ("bsr", (3, 2)),
+        ("bsc", (2, 2)),
+        ("bsc", (3, 2)),
+    ],
 )
 def test_every_sparse_layout(lib, layout, blocks):
     dense = lib.array(random_sparse(12, 8, per_row=2).toarray())
@@ -84,12 +92,18 @@ def test_every_sparse_layout(lib, layout, blocks):
 
 def test_an_export_keeps_pytorchs_invariants(lib):
     t = lib.csr([0, 3], [1, 0, 1], [1.0, 2, 3], (1, 2)).to_torch(torch.int32)
-    assert (t.col_indices().dtype, t.col_indices().tolist(), t.values().tolist()) == (torch.int32, [0, 1], [2, 4])
+    assert (t.col_indices().dtype, t.col_indices().tolist(), t.values().tolist()) == (
+        torch.int32,
+        [0, 1],
+        [2, 4],
+    )
 
 
 def test_invalid_batched_and_hybrid_tensors_are_refused(lib):
     cube = lib.array(np.ones((2, 2, 2)))
-    invalid = torch.sparse_csr_tensor(lib.array([0, 1]), lib.array([7]), lib.vector(1), (1, 3), device=lib.device)
+    invalid = torch.sparse_csr_tensor(
+        lib.array([0, 1]), lib.array([7]), lib.vector(1), (1, 3), device=lib.device
+    )
     for t in (invalid, cube.to_sparse_csr(), cube.to_sparse(2), cube[0].to_sparse(1)):
         with pytest.raises(ValueError):
             plait.sparse(t)
