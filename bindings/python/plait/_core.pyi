@@ -171,7 +171,7 @@ def solve_factors(
     a: Sparse, c: Sparse, b: Any, unit_diagonal: bool, conjugate: bool, out: Any = None
 ) -> Any: ...
 def torch_connect(
-    exchange: object, strided: object, csr: object, csc: object, bsr: object, bsc: object, /
+    validate: bool, exchange: object, strided: object, csr: object, csc: object, bsr: object, bsc: object, /
 ) -> None: ...
 def torch_product(
     out: Any, a: Any, b: Any, c: Any, alpha: complex, beta: complex, ndim: int, /
@@ -189,6 +189,6 @@ def torch_solve(
     /,
 ) -> bool | None: ...
 def torch_terms(
-    out: None, a: Any, b: Any, c: Any, alpha: complex, beta: complex, block: int, /
+    out: None, a: Any, b: Any, c: Any, alpha: complex, beta: complex, block: int, transposed: bool, /
 ) -> tuple[Any, Any, Any] | None: ...
 def torch_check(out: None, a: Any, b: Any, c: Any, alpha: complex, beta: complex, /) -> bool | None: ...

@@ -7,15 +7,19 @@ _lock = threading.Lock()
 _library: Any = None
 
 
-def enable() -> None:
-    """Sends PyTorch's sparse products, sums and triangular solves to Plait. A second call does nothing.
+def enable(*, validate: bool = True) -> None:
+    """Sends PyTorch's sparse products, sums and triangular solves to Plait. It may be called again.
+
+    Each operation validates its operands' indices. With validate=False it trusts them, as PyTorch does: that
+    is faster, and an index out of range can crash the process.
 
     Like any registration with PyTorch, it must not run while another thread is in one of those operators.
     """
     global _library
-    from .torch_kernels import register
+    from .torch_kernels import connect, register
 
     with _lock:
+        connect(validate)
         if _library is None:
             _library = register()
 

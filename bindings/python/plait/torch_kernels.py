@@ -47,6 +47,11 @@ def _assemble(arrays: tuple[Tensor, ...], shape: tuple[int, ...], layout: torch.
     return torch.sparse_compressed_tensor(*arrays, shape, layout=layout, device="cpu", check_invariants=False)
 
 
+def _member(a: Tensor, i: int) -> Tensor:
+    """a[i], which PyTorch itself refuses in inference mode."""
+    return _assemble(tuple(array[i] for array in _arrays_of(a)), a.shape[1:], a.layout)
+
+
 def _terms(
     a: Tensor, b: Tensor | None, c: Tensor | None, alpha: complex, beta: complex, like: Tensor | None
 ) -> Tensor | None:
@@ -55,10 +60,7 @@ def _terms(
         return None
     layout, block = (torch.sparse_csr, 1) if like is None else (like.layout, _block_of(like))
     shape = (a.shape[0], (a if b is None else b).shape[1])
-    if layout in _BY_COLUMN:
-        a, b = (a.t(), None) if b is None else (b.t(), a.t())
-        c = None if c is None else c.t()
-    arrays = torch_terms(None, a, b, c, alpha, beta, block)
+    arrays = torch_terms(None, a, b, c, alpha, beta, block, layout in _BY_COLUMN)
     if arrays is None:
         return None
     offsets, indices, values = arrays
@@ -68,8 +70,10 @@ def _terms(
 
 
 def _store(result: Tensor, out: Tensor) -> Tensor:
-    """With the same pattern the values change in place. Other tensors may share out's index arrays, so a new
-    pattern replaces them, as it does in PyTorch's COO."""
+    """Puts a result into out. Other tensors may share a sparse out's index arrays, so a new pattern
+    replaces them, as it does in PyTorch's COO."""
+    if out.layout == torch.strided:
+        return out.resize_(result.shape).copy_(result)
     new, old = _arrays_of(result), _arrays_of(out)
     same_sizes = result.shape == out.shape and new[2].shape == old[2].shape
     if not (same_sizes and torch.equal(new[0], old[0]) and torch.equal(new[1], old[1])):
@@ -102,7 +106,7 @@ def _sum(a: Tensor, b: Tensor, alpha: complex) -> Tensor | None:
 def _sum_of_batches(a: Tensor, b: Tensor, alpha: complex) -> Tensor | None:
     if a.layout not in _COMPRESSED or b.layout not in _COMPRESSED or a.dense_dim() or b.dense_dim():
         return None
-    members = [_sum(a[i], b[i], alpha) for i in range(a.shape[0])]
+    members = [_sum(_member(a, i), _member(b, i), alpha) for i in range(a.shape[0])]
     sums = [member for member in members if member is not None]
     if not sums or len(sums) < len(members):
         return None
@@ -117,7 +121,8 @@ def _add(a: Tensor, b: Tensor, *, alpha: complex = 1) -> Tensor:
     if a is b:
         offsets, indices, values = _arrays_of(a)
         return _assemble((offsets, indices, values.add(values, alpha=alpha)), a.shape, a.layout)
-    result = _sum(a, b, alpha)
+    # With a dense operand, PyTorch's kernel makes a result and comes back to _add_out.
+    result = _sum(a, b, alpha) if all(getattr(t, "layout", None) in _COMPRESSED for t in (a, b)) else None
     return _original("add.Tensor", a, b, alpha=alpha) if result is None else result
 
 
@@ -125,7 +130,7 @@ def _add_out(a: Tensor, b: Tensor, *, alpha: complex = 1, out: Tensor) -> Tensor
     result = None if a is b is out else _sum(a, b, alpha)
     if result is None or result.layout != out.layout or not torch.can_cast(result.dtype, out.dtype):
         return _original("add.out", a, b, alpha=alpha, out=out)
-    return out.resize_(result.shape).copy_(result) if out.layout == torch.strided else _store(result, out)
+    return _store(result, out)
 
 
 # ---- Products ----
@@ -161,7 +166,7 @@ def _addmv_out(
     result = _product(c.to(x.dtype), a, x, alpha, beta, 1) if fits else None
     if result is None:
         return _original("addmv.out", c, a, x, beta=beta, alpha=alpha, out=out)
-    return out.resize_(result.shape).copy_(result)
+    return _store(result, out)
 
 
 def _mm(a: Tensor, b: Tensor) -> Tensor:
@@ -173,18 +178,23 @@ def _mm(a: Tensor, b: Tensor) -> Tensor:
     return _original("mm", a, b) if result is None else result
 
 
+def _product_into(out: Tensor, c: Tensor | None, a: Tensor, b: Tensor, alpha: complex, beta: complex) -> bool:
+    """Whether Plait served out = alpha a b + beta c."""
+    if torch_product(out, a, b, c, alpha, beta, 2):
+        return True
+    if out.dtype != a.dtype or out.layout not in (torch.strided, *_COMPRESSED):
+        return False
+    if out.layout == torch.strided:
+        result = _product(c, a, b, alpha, beta, 2)
+    else:
+        result = _terms(a, b, c, alpha, beta, c if c is not None and c.layout == out.layout else out)
+    if result is not None:
+        _store(result, out)
+    return result is not None
+
+
 def _mm_out(a: Tensor, b: Tensor, *, out: Tensor) -> Tensor:
-    if out.dtype == a.dtype and out.layout in _COMPRESSED:
-        result = _terms(a, b, None, 1, 0, out)
-        if result is not None:
-            return _store(result, out)
-    elif out.dtype == a.dtype and out.layout == torch.strided:
-        if torch_product(out, a, b, None, 1, 0, 2):
-            return out
-        result = _product(None, a, b, 1, 0, 2)
-        if result is not None:
-            return out.resize_(result.shape).copy_(result)
-    return _original("mm.out", a, b, out=out)
+    return out if _product_into(out, None, a, b, 1, 0) else _original("mm.out", a, b, out=out)
 
 
 def _addmm(c: Tensor, a: Tensor, b: Tensor, *, beta: complex = 1, alpha: complex = 1) -> Tensor:
@@ -197,16 +207,8 @@ def _addmm(c: Tensor, a: Tensor, b: Tensor, *, beta: complex = 1, alpha: complex
 def _addmm_out(
     c: Tensor, a: Tensor, b: Tensor, *, beta: complex = 1, alpha: complex = 1, out: Tensor
 ) -> Tensor:
-    if out.dtype == c.dtype and out.layout in _COMPRESSED:
-        result = _terms(a, b, c, alpha, beta, c if c.layout == out.layout else out)
-        if result is not None:
-            return _store(result, out)
-    elif out.dtype == c.dtype and out.layout == torch.strided:
-        if torch_product(out, a, b, c, alpha, beta, 2):
-            return out
-        result = _product(c, a, b, alpha, beta, 2)
-        if result is not None:
-            return out.resize_(result.shape).copy_(result)
+    if _product_into(out, c, a, b, alpha, beta):
+        return out
     return _original("addmm.out", c, a, b, beta=beta, alpha=alpha, out=out)
 
 
@@ -225,7 +227,7 @@ def _solve_batches(b: Tensor, a: Tensor, options: tuple[bool, bool, bool]) -> Te
     for place in itertools.product(*map(range, batches)):
         member = a
         for i in place[len(batches) - (a.dim() - 2) :]:
-            member = member.select(0, i % member.shape[0])
+            member = _member(member, i % member.shape[0])
         if not torch_solve(x[place], member, b[place], None, 1, 0, *options):
             return None
     return x
@@ -251,7 +253,7 @@ def _triangular_solve_out(
         if x is None:
             _original("triangular_solve.X", b, a, upper, transpose, unit, X=X, M=M)
             return X, M
-        X.resize_(x.shape).copy_(x)
+        _store(x, X)
     if a._nnz() == 0:
         X.fill_(math.nan)  # PyTorch's rule, even with a unit diagonal.
     return X, M
@@ -307,11 +309,14 @@ _KERNELS: dict[str, Callable[..., object]] = {
 }
 
 
-def register() -> torch.library.Library:
-    """The registrations, which last until the library is destroyed."""
+def connect(validate: bool) -> None:
     if torch.__version__ < "2.10":
         raise RuntimeError(f"plait.torch needs PyTorch 2.10 or later, and this is {torch.__version__}")
-    torch_connect(Tensor.__dlpack_c_exchange_api__, torch.strided, *_COMPRESSED)
+    torch_connect(validate, Tensor.__dlpack_c_exchange_api__, torch.strided, *_COMPRESSED)
+
+
+def register() -> torch.library.Library:
+    """The registrations, which last until the library is destroyed."""
     _originals.update({name: torch.library.get_kernel(f"aten::{name}", _KEY) for name in _KERNELS})
     _originals[_AUTOGRAD_KEY] = torch.library.get_kernel("aten::triangular_solve", _AUTOGRAD_KEY)
     library = torch.library.Library("aten", "IMPL")

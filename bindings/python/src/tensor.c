@@ -20,6 +20,7 @@ enum {
 };
 
 static const dl_exchange *exchange;
+static int validates;
 static PyObject *layouts[LAYOUT_COUNT], *names[NAME_COUNT];
 
 bool start_tensors(PyObject *arguments)
@@ -28,8 +29,8 @@ bool start_tensors(PyObject *arguments)
         "layout", "shape",  "crow_indices", "col_indices", "ccol_indices", "row_indices",
         "values", "is_neg", "is_conj",      "clone",       "contiguous"};
     PyObject *capsule;
-    if (!PyArg_ParseTuple(arguments, "OOOOOO", &capsule, &layouts[STRIDED], &layouts[CSR], &layouts[CSC],
-                          &layouts[BSR], &layouts[BSC]))
+    if (!PyArg_ParseTuple(arguments, "pOOOOOO", &validates, &capsule, &layouts[STRIDED], &layouts[CSR],
+                          &layouts[CSC], &layouts[BSR], &layouts[BSC]))
         return false;
     Py_INCREF(arguments);
     for (int i = 0; i < NAME_COUNT; i++)
@@ -191,6 +192,7 @@ static reading read_sparse(PyObject *object, const char *name, int layout, tenso
                                   values.shape[0], block, data_of(&offsets), type_of(&offsets),
                                   data_of(&indices), type_of(&indices), data_of(&values), t->view.type);
     t->storage.flags = block > 1 && by_column != turned ? PLAIT_BLOCKS_BY_COLUMN : 0;
+    t->storage.flags |= validates ? 0 : PLAIT_TRUSTED;
     return check_lengths(name, &t->storage, &offsets, &indices);
 }
 

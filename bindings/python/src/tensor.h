@@ -18,7 +18,8 @@ typedef struct tensor {
 
 typedef enum reading { FAILED = -1, DECLINED, SERVED } reading;
 
-/* Takes DLPack's exchange capsule for tensors, and the layouts strided, CSR, CSC, BSR and BSC. */
+/* Takes whether to have indices validated, DLPack's exchange capsule for tensors, and the layouts strided,
+ * CSR, CSC, BSR and BSC. */
 bool start_tensors(PyObject *arguments);
 
 /* Describes a scalar, vector or matrix of one of Plait's four types, and declines any other. It checks the

@@ -1,7 +1,7 @@
 /* What plait.torch registers with PyTorch. Each function takes tensors, and returns None, having changed
  * nothing, unless their types, shapes and layouts fit as they are.
  *
- * Nothing tells us when a tensor's indices change, so each call validates them, and keeps no plan. */
+ * Nothing tells us when a tensor's indices change, so each call makes its own handles and plans. */
 #include <string.h>
 
 #include "queue.h"
@@ -137,6 +137,7 @@ static reading prepare_terms(job *j, PyObject *const *more)
     const int64_t block = PyLong_AsLongLong(more[0]), cols = (is_absent(b) ? a : b)->view.cols;
     if (PyErr_Occurred())
         return FAILED;
+    j->flags = more[1] == Py_True ? PLAIT_TRANSPOSED : 0;
     j->target = block > 1 ? PLAIT_AS_BSR(block) : PLAIT_AS_CSR;
     j->target.index_type = PLAIT_INT32;
     for (int i = A; i <= C; i++)
@@ -147,13 +148,16 @@ static reading prepare_terms(job *j, PyObject *const *more)
            (is_absent(c) || (c->is_sparse && has_shape(c, a->view.rows, cols)));
 }
 
-/* alpha a b + beta c, or alpha a + beta c. */
+/* alpha a b + beta c, or alpha a + beta c, or the transpose of either. */
 static plait_status run_terms(plait_queue *q, job *j)
 {
-    if (!j->handles[B])
-        return plait_spadd(q, &j->result, j->alpha, sparse_of(j, A), j->beta, sparse_of(j, C), j->target);
-    return plait_spgemm(q, &j->result, j->alpha, sparse_of(j, A), sparse_of(j, B), j->beta, sparse_of(j, C),
-                        j->target);
+    const plait_sparse_view a = plait_sparse_view_as(sparse_of(j, A), j->flags),
+                            b = plait_sparse_view_as(sparse_of(j, B), j->flags),
+                            c = j->handles[C] ? plait_sparse_view_as(sparse_of(j, C), j->flags)
+                                              : PLAIT_ABSENT;
+    if (!b.matrix)
+        return plait_spadd(q, &j->result, j->alpha, a, j->beta, c, j->target);
+    return plait_spgemm(q, &j->result, j->alpha, j->flags ? b : a, j->flags ? a : b, j->beta, c, j->target);
 }
 
 /* ---- What they share ---- */
@@ -244,7 +248,7 @@ static PyObject *torch_solve(PyObject *module, PyObject *const *given, Py_ssize_
 static PyObject *torch_terms(PyObject *module, PyObject *const *given, Py_ssize_t count)
 {
     (void)module;
-    return perform(&(const task){7, prepare_terms, run_terms}, given, count);
+    return perform(&(const task){8, prepare_terms, run_terms}, given, count);
 }
 
 static PyObject *torch_check(PyObject *module, PyObject *const *given, Py_ssize_t count)
@@ -263,14 +267,15 @@ static PyObject *torch_connect(PyObject *module, PyObject *arguments)
 
 PyMethodDef torch_functions[] = {
     {"torch_connect", torch_connect, METH_VARARGS,
-     "torch_connect($module, exchange, strided, csr, csc, bsr, bsc, /)\n--\n\nSays how to read tensors."},
+     "torch_connect($module, validate, exchange, strided, csr, csc, bsr, bsc, /)\n--\n\nSays how to read "
+     "tensors."},
     {FAST(torch_product),
      "torch_product($module, out, a, b, c, alpha, beta, ndim, /)\n--\n\n"
      "out = alpha a b + beta c, where b and out have `ndim` dimensions, and c and out are dense."},
     {FAST(torch_solve), "torch_solve($module, out, a, b, c, alpha, beta, upper, transpose, unit, /)\n--\n\n"
                         "Solves a triangle of a for alpha b."},
     {FAST(torch_terms),
-     "torch_terms($module, out, a, b, c, alpha, beta, block, /)\n--\n\n"
+     "torch_terms($module, out, a, b, c, alpha, beta, block, transposed, /)\n--\n\n"
      "The offsets, indices and values of alpha a b + beta c, all sparse. b or c may be None."},
     {FAST(torch_check),
      "torch_check($module, out, a, b, c, alpha, beta, /)\n--\n\nValidates the sparse tensors."},

@@ -267,6 +267,17 @@ def test_gradient_of_a_sparse_operand():
     assert np.allclose(wide(a.grad), wide(weights @ b.T * (d != 0)))
 
 
+@every_layout
+def test_inference_mode(layout):
+    d, b = (dense(2, 6, 6) + 4 * torch.eye(6)).triu(), dense(6, 2)
+    batch, twin, a = compress(d, layout), compress(d, layout), compress(d[0], layout)
+    with torch.inference_mode():
+        results = batch + twin, torch.addmm(a, a, a), torch.triangular_solve(b, batch).solution
+        assert_sum(results[0][1], d[1], d[1])
+        assert_product(results[1], d[0], d[0], d[0], 1, 1)
+        assert_solution(results[2], d, b)
+
+
 def test_changes_behind_pytorchs_back_are_seen():
     columns, values, x = np.array([0, 1]), np.array([1.0, 2.0]), torch.tensor([1, 10], dtype=torch.float64)
     a = torch.sparse_csr_tensor(torch.tensor([0, 1, 2]), torch.from_numpy(columns), torch.from_numpy(values))
@@ -318,6 +329,16 @@ def test_invalid_structure_is_refused(offsets, columns, cause):
         with pytest.raises(RuntimeError, match=cause):
             operation()
     assert out.eq(5).all()
+
+
+def test_without_validation_unsorted_rows_and_duplicates_are_still_right():
+    plait.torch.enable(validate=False)
+    a = torch.sparse_csr_tensor([0, 3, 4], [1, 0, 1, 1], [1.0, 2.0, 3.0, 5.0], (2, 2), check_invariants=False)
+    d, b = torch.tensor([[2.0, 4.0], [0.0, 5.0]]), dense(2, 2, dtype=torch.float32)
+    assert_product(a @ b[0], d, b[0])
+    assert_product(a @ a, d, d)
+    assert_sum(a + compress(b), d, b)
+    assert_solution(torch.triangular_solve(b, a).solution, d, b)
 
 
 def test_shapes_and_types_that_do_not_fit():
