@@ -38,7 +38,7 @@ ALWAYS_INLINE scalar hand_over(team t, scalar *sums)
 
 /* `rows` has the row of each entry. `flags` has 1 if the left factor is conjugated, 2 for the right one and 4
  * for the values. */
-KERNEL(256)
+KERNEL_FITTING(256, sizeof(scalar) > 8 ? 2 : 3)
 void sample(team t, int64_t entries, int base, GLOBAL const idx *RESTRICT rows,
             GLOBAL const idx *RESTRICT columns, GLOBAL const idx *RESTRICT sources,
             GLOBAL const uint8_t *RESTRICT takes, GLOBAL scalar *RESTRICT values, int flags, int64_t depth,
