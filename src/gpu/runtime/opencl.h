@@ -14,7 +14,8 @@ typedef struct allocation {
     size_t bytes;
     memory_kind kind;
     bool on_heap;  /* Stands in for pinned memory where the host cannot touch SVM. */
-    void *retired; /* Once freed, the event after which it can go. */
+    bool is_spare; /* Freed, and kept for reuse. */
+    void *retired; /* The event that a spare must still wait for, or null. */
 } allocation;
 
 /* A device in one context: ours, or that of an adopted queue. */
@@ -30,7 +31,7 @@ typedef struct opencl_device {
 
     pthread_mutex_t memory_lock;
     allocation *allocations; /* By address. */
-    size_t count, capacity, retired_count;
+    size_t count, capacity, spare_bytes;
 
     pthread_mutex_t queue_lock;
     opencl_queue *queues;

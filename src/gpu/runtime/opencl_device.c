@@ -6,7 +6,7 @@
 #include "gpu/runtime/loader.h"
 #include "gpu/runtime/opencl.h"
 
-enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64, MAX_BLOCK = 1024, INTEL_WARP = 16 };
+enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64, SAFE_GPU_BLOCK = 256, MAX_BLOCK = 1024, INTEL_WARP = 16 };
 
 opencl_api cl;
 static outcome loading;
@@ -158,6 +158,9 @@ static void read_facts(opencl_device *d, const char *extensions, int major)
     f->units = (int)number_of(d->id, OCL_DEVICE_MAX_COMPUTE_UNITS);
     f->max_threads = (int)min_of(MAX_BLOCK, (int64_t)number_of(d->id, OCL_DEVICE_MAX_WORK_GROUP_SIZE));
     f->threads_per_unit = f->max_threads; /* OpenCL does not say. */
+    /* OpenCL C cannot bound a kernel's block, so on a GPU a larger one may run out of registers. */
+    if (d->gpu.base.info.is_gpu)
+        f->max_threads = (int)min_of(f->max_threads, SAFE_GPU_BLOCK);
     /* A team's slots take a word for each thread. */
     f->shared_bytes =
         (int)number_of(d->id, OCL_DEVICE_LOCAL_MEM_SIZE) - f->max_threads * (int)sizeof(uint64_t);

@@ -4,7 +4,9 @@
 
 #include "gpu/runtime/opencl.h"
 
-enum { ALIGNMENT = 128 };
+/* A driver takes milliseconds to allocate, so freed pooled memory is kept, up to this many bytes and blocks.
+ */
+enum { ALIGNMENT = 128, MOST_SPARE_BYTES = 512 << 20, MOST_SPARES = 256 };
 
 /* ---- The list. These run under the memory lock. ---- */
 
@@ -56,10 +58,7 @@ static void free_memory(const opencl_device *d, const allocation *a)
 static void erase(opencl_device *d, allocation *a)
 {
     free_memory(d, a);
-    if (a->retired) {
-        cl.release_event(a->retired);
-        d->retired_count--;
-    }
+    d->spare_bytes -= a->is_spare ? a->bytes : 0;
     memmove(a, a + 1, (size_t)(d->allocations + --d->count - a) * sizeof *a);
 }
 
@@ -82,13 +81,45 @@ static bool is_over(void *event)
     return status <= OCL_COMPLETE;
 }
 
-void reclaim_memory(opencl_device *d)
+static bool is_idle_spare(allocation *a)
+{
+    if (a->retired && is_over(a->retired)) {
+        cl.release_event(a->retired);
+        a->retired = NULL;
+    }
+    return a->is_spare && !a->retired;
+}
+
+static void trim_spares(opencl_device *d, size_t most_bytes)
 {
     pthread_mutex_lock(&d->memory_lock);
-    for (size_t i = d->count; i-- > 0 && d->retired_count > 0;)
-        if (d->allocations[i].retired && is_over(d->allocations[i].retired))
+    for (size_t i = d->count, kept = 0; i-- > 0 && d->spare_bytes > 0;)
+        if (is_idle_spare(&d->allocations[i]) && (d->spare_bytes > most_bytes || ++kept > MOST_SPARES))
             erase(d, &d->allocations[i]);
     pthread_mutex_unlock(&d->memory_lock);
+}
+
+void reclaim_memory(opencl_device *d)
+{
+    trim_spares(d, (size_t)min_of(MOST_SPARE_BYTES, d->gpu.base.info.memory / 16));
+}
+
+/* The smallest spare that is large enough and wastes at most a fifth, or null. */
+static void *take_spare(opencl_device *d, size_t bytes)
+{
+    allocation *best = NULL;
+    pthread_mutex_lock(&d->memory_lock);
+    for (allocation *a = d->allocations; d->spare_bytes > 0 && a < d->allocations + d->count; a++)
+        if (a->bytes >= bytes && a->bytes - bytes <= bytes / 4 && (!best || a->bytes < best->bytes) &&
+            is_idle_spare(a))
+            best = a;
+    void *start = best ? best->start : NULL;
+    if (best) {
+        best->is_spare = false;
+        d->spare_bytes -= best->bytes;
+    }
+    pthread_mutex_unlock(&d->memory_lock);
+    return start;
 }
 
 static void *try_allocating(const opencl_device *d, const allocation *a)
@@ -104,9 +135,12 @@ plait_status opencl_allocate(plait_queue *q, memory_kind kind, size_t bytes, voi
 {
     opencl_device *d = opencl_device_of(q);
     allocation a = {.bytes = bytes, .kind = kind, .on_heap = kind == PINNED_MEMORY && !d->has_fine_grain};
+    if (kind == POOLED_MEMORY && (*memory = take_spare(d, bytes)))
+        return PLAIT_OK;
     reclaim_memory(d);
     if (!(a.start = try_allocating(d, &a))) {
         TRY(opencl_finish(q));
+        trim_spares(d, 0);
         a.start = try_allocating(d, &a);
     }
     pthread_mutex_lock(&d->memory_lock);
@@ -129,13 +163,16 @@ void opencl_release(device *base, plait_queue *q, void *memory)
         finish_every_queue(d);
     pthread_mutex_lock(&d->memory_lock);
     allocation *a = holder_of(d, memory);
-    if (a && event) {
+    if (a && a->kind == POOLED_MEMORY) {
+        a->is_spare = true;
         a->retired = event;
-        d->retired_count++;
+        d->spare_bytes += a->bytes;
     } else if (a) {
         erase(d, a);
     }
     pthread_mutex_unlock(&d->memory_lock);
+    if (!event)
+        reclaim_memory(d);
 }
 
 plait_status opencl_release_user(plait_queue *q, void *memory)
@@ -182,7 +219,7 @@ plait_status admit_addresses(opencl_device *d, void *kernel)
     pthread_mutex_lock(&d->memory_lock);
     plait_status status = host_alloc(&starts, d->count * sizeof *starts);
     for (size_t i = 0; status == PLAIT_OK && i < d->count; i++)
-        if (!d->allocations[i].on_heap && !d->allocations[i].retired)
+        if (!d->allocations[i].on_heap && !d->allocations[i].is_spare)
             starts[count++] = d->allocations[i].start;
     if (count > 0)
         status = opencl_status(
