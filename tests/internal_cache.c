@@ -1,10 +1,13 @@
 /* The disk cache of compiled programs. */
 #include <dirent.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -15,6 +18,19 @@
 #include "gpu/runtime/disk_cache.h"
 
 enum { SIZE = 100000, PATH_SIZE = 4400 };
+
+typedef enum mishap { NO_MISHAP, DISK_FULL, SIZE_LIMIT, KILLED } mishap;
+static mishap next_mishap;
+
+/* It takes the place of the C library's for the cache, and may stop halfway through a program. */
+ssize_t write(int file, const void *data, size_t bytes)
+{
+    const bool stops = bytes == SIZE && (next_mishap == DISK_FULL || next_mishap == KILLED);
+    const ssize_t done = syscall(SYS_write, file, data, stops ? bytes / 2 : bytes);
+    if (stops && next_mishap == KILLED)
+        raise(SIGKILL);
+    return done;
+}
 
 static const char *use_folder(const char *name)
 {
@@ -101,6 +117,18 @@ DEFINE_TEST(the_default_folder_follows_xdg)
     assert_int_equal(mode_of(path_of(temporary_path("xdg/plait"), 2)), 0600);
 }
 
+DEFINE_TEST(root_makes_nothing_in_another_users_home)
+{
+    const char *home = temporary_path("theirs");
+    if (geteuid() != 0 || mkdir(home, 0755) != 0 || chown(home, 1, (gid_t)-1) != 0)
+        skip();
+    unsetenv("PLAIT_CACHE_DIR");
+    unsetenv("XDG_CACHE_HOME");
+    setenv("HOME", home, 1);
+    store(1);
+    assert_int_equal(mode_of(temporary_path("theirs/.cache")), -1);
+}
+
 DEFINE_TEST(damaged_files_miss_and_are_replaced)
 {
     const char *folder = use_folder("damaged"), *path = path_of(folder, 1);
@@ -182,6 +210,39 @@ DEFINE_TEST(the_least_recently_used_go_when_it_is_full)
     assert_string_equal(file_contents(foreign, NULL), "keep");
 }
 
+static void store_in_a_child(int n, mishap what)
+{
+    int status;
+    if (fork() == 0) {
+        next_mishap = what;
+        if (what == SIZE_LIMIT)
+            setrlimit(RLIMIT_FSIZE, &(struct rlimit){16, 16});
+        store(n);
+        _exit(0);
+    }
+    assert_true(wait(&status) > 0);
+    assert_int_equal(status, what == KILLED ? SIGKILL : 0);
+}
+
+DEFINE_TEST(a_writer_that_fails_or_dies_spoils_nothing)
+{
+    const char *folder = use_folder("mishaps");
+    store(1);
+    for (mishap what = DISK_FULL; what <= KILLED; what++) {
+        store_in_a_child(1, what);
+        store_in_a_child(2, what);
+        assert_true(holds(1) && !holds(2));
+        assert_int_equal(file_count(folder), what == KILLED ? 3 : 1);
+    }
+    /* What the dead left counts towards the limit, and being older goes first. */
+    const struct timespec later = {time(NULL) + 1000, 0};
+    assert_int_equal(truncate(path_of(folder, 1), CACHE_LIMIT_BYTES - 3 * SIZE / 2), 0);
+    assert_int_equal(utimensat(AT_FDCWD, path_of(folder, 1), (struct timespec[]){later, later}, 0), 0);
+    store(2);
+    assert_true(holds(2));
+    assert_int_equal(file_count(folder), 2);
+}
+
 DEFINE_TEST(many_processes_share_it)
 {
     enum { PROCESSES = 8, KEYS = 3 };
@@ -207,10 +268,12 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         TEST(programs_come_back_from_a_private_folder),
         TEST(the_default_folder_follows_xdg),
+        TEST(root_makes_nothing_in_another_users_home),
         TEST(damaged_files_miss_and_are_replaced),
         TEST(what_others_can_write_is_not_trusted),
         TEST(a_folder_that_cannot_be_written_is_only_read),
         TEST(the_least_recently_used_go_when_it_is_full),
+        TEST(a_writer_that_fails_or_dies_spoils_nothing),
         TEST(many_processes_share_it),
     };
     return RUN_TESTS(tests, argc, argv);

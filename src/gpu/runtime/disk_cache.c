@@ -62,12 +62,19 @@ static bool find_folder(char path[PATH_MAX])
     return length < PATH_MAX;
 }
 
+/* Under sudo, HOME may be another user's, who would be locked out of any folder that root made there. */
 static void make_folders(char *path)
 {
+    const char *named = secure_getenv("PLAIT_CACHE_DIR");
+    const bool is_wary = geteuid() == 0 && !(named && named[0]);
     for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        struct stat s;
         *slash = '\0';
         mkdir(path, S_IRWXU);
+        const bool intrudes = is_wary && stat(path, &s) == 0 && s.st_uid != 0;
         *slash = '/';
+        if (intrudes)
+            return;
     }
     mkdir(path, S_IRWXU);
 }
