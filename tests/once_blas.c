@@ -118,7 +118,7 @@ DEFINE_TEST(a_named_library_that_cannot_serve_is_an_error)
     assert_non_null(strstr(run_with("PLAIT_BLAS=atlas", "OPENBLAS_NUM_THREADS=1"),
                            "[own][gemm: PLAIT_BLAS is \"atlas\", but "));
     assert_non_null(strstr(run_with("PLAIT_BLAS=libm.so.6", "OPENBLAS_NUM_THREADS=1"),
-                           "the width of its integers is unknown"));
+                           "the width of its integers is unknown: install OpenBLAS"));
 }
 
 int main(int argc, char **argv)

@@ -28,7 +28,7 @@ DEFINE_TEST(auto_follows_the_environment_and_is_never_opencl_on_a_cpu)
 {
     plait_queue *q;
     setenv("PLAIT_DEVICE", "cpu:7", 1);
-    assert_refused(plait_queue_create(&q, "auto"), PLAIT_NO_DEVICE, "cpu:7");
+    assert_refused(plait_queue_create(&q, "auto"), PLAIT_NO_DEVICE, "PLAIT_DEVICE is \"cpu:7\"");
     unsetenv("PLAIT_DEVICE");
     assert_ok(plait_queue_create(&q, NULL));
     assert_true(plait_queue_device(q)->is_gpu || strcmp(plait_queue_device(q)->name, "cpu") == 0);

@@ -52,14 +52,8 @@ static bool is_auto(const char *name)
     return !name || !*name || strcmp(name, "auto") == 0;
 }
 
-plait_status open_named_device(plait_queue *q, const char *name, void *const *stream)
+static plait_status open_device(plait_queue *q, const char *name, void *const *stream)
 {
-    if (is_auto(name) && stream)
-        return fail(PLAIT_BAD_ARGUMENT, "a stream cannot be adopted as \"auto\": name its kind of device");
-    if (is_auto(name))
-        name = getenv("PLAIT_DEVICE");
-    if (is_auto(name))
-        return open_best_device(q);
     const runtime *r;
     int ordinal, count;
     TRY(parse_name(name, &r, &ordinal));
@@ -68,6 +62,19 @@ plait_status open_named_device(plait_queue *q, const char *name, void *const *st
         return fail(PLAIT_NO_DEVICE, "there is no %s: this machine has %d %s device%s", name, count, r->name,
                     count == 1 ? "" : "s");
     return r->open_queue(q, ordinal, stream);
+}
+
+plait_status open_named_device(plait_queue *q, const char *name, void *const *stream)
+{
+    if (!is_auto(name))
+        return open_device(q, name, stream);
+    if (stream)
+        return fail(PLAIT_BAD_ARGUMENT, "a stream cannot be adopted as \"auto\": name its kind of device");
+    name = getenv("PLAIT_DEVICE");
+    if (is_auto(name))
+        return open_best_device(q);
+    const plait_status status = open_device(q, name, NULL);
+    return status == PLAIT_OK ? status : fail(status, "PLAIT_DEVICE is \"%.64s\": %s", name, plait_message());
 }
 
 plait_status plait_devices(plait_device_info *list, int capacity, int *count)

@@ -18,7 +18,7 @@ typedef struct cblas {
     bool outdated; /* It does not know this CPU, and runs kernels for narrower vectors than it has. */
     int (*set_own_threads)(int); /* For the calling thread alone; returns the previous count. */
     int (*threads)(void);
-    char problem[256]; /* Why the library that PLAIT_BLAS names cannot be used. */
+    char problem[640]; /* Why the library that PLAIT_BLAS names cannot be used. */
 } cblas;
 
 static cblas vendor;
@@ -169,7 +169,10 @@ static void find_vendor(void)
             file = known[i].file;
     const char *problem = open_vendor(file, 0);
     if (problem)
-        snprintf(vendor.problem, sizeof vendor.problem, "PLAIT_BLAS is \"%s\", but %s", setting, problem);
+        snprintf(vendor.problem, sizeof vendor.problem,
+                 "PLAIT_BLAS is \"%.200s\", but %.300s: install OpenBLAS, BLIS or MKL on the library path, "
+                 "or unset it",
+                 setting, problem);
     vendor.outdated = false; /* Whoever names a library wants it. */
 }
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/trace.h"
 #include "gpu/blas_vendors.h"
 #include "gpu/gpu.h"
 #include "gpu/runtime/loader.h"
@@ -62,6 +63,10 @@ static bool create_handle(blas_library *l, void **handle)
     for (; l->candidate < COUNT_OF(l->vendor->files) && l->vendor->files[l->candidate]; l->candidate++) {
         l->bound = l->bound || bind_library(l) == PLAIT_OK;
         const int error = l->bound ? l->services.create(handle) : -1;
+        if (error != 0)
+            trace("%s cannot serve (%s): install %s for faster large dense products",
+                  l->vendor->files[l->candidate], l->bound ? "it makes no handle" : plait_message(),
+                  l->vendor->name);
         l->works = l->works || error == 0;
         if (l->works || error == l->vendor->no_memory)
             return error == 0;

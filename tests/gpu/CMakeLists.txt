@@ -45,14 +45,14 @@ foreach(api cuda cublas hip opencl)
 endforeach()
 
 set(mocks ${CMAKE_CURRENT_BINARY_DIR}/mocks)
-foreach(kind complete incomplete)
-  add_library(mock_${kind} SHARED mock_driver.c)
+foreach(kind DRIVERS COMPILERS NOTHING)
+  add_library(mock_${kind} MODULE mock_driver.c)
   target_link_libraries(mock_${kind} PRIVATE plait_internal)
-  set_target_properties(mock_${kind} PROPERTIES OUTPUT_NAME cuda SOVERSION 1 C_VISIBILITY_PRESET default
-                                                LIBRARY_OUTPUT_DIRECTORY ${mocks}/${kind})
+  target_compile_definitions(mock_${kind} PRIVATE OFFERS_${kind})
+  set_target_properties(mock_${kind} PROPERTIES PREFIX "" OUTPUT_NAME ${kind} SUFFIX "" C_VISIBILITY_PRESET default
+                                                LIBRARY_OUTPUT_DIRECTORY ${mocks})
   add_dependencies(gpu_faulty_drivers mock_${kind})
 endforeach()
-target_compile_definitions(mock_incomplete PRIVATE INCOMPLETE)
 target_compile_definitions(gpu_faulty_drivers PRIVATE MOCKS="${mocks}")
 plait_test(faulty_drivers LABELS once COMMAND gpu_faulty_drivers)
 

@@ -4,6 +4,8 @@
 
 #include "support/files.h"
 
+enum { PROGRAMS = 3 }; /* The device's trial, and one for each call. */
+
 static const char *this_program;
 
 static int fill_and_sum(void)
@@ -36,13 +38,13 @@ static int compilations_with(const char *folder)
 
 DEFINE_TEST(a_warm_cache_compiles_nothing)
 {
-    assert_int_equal(compilations_with(temporary_path("cache")), 2);
+    assert_int_equal(compilations_with(temporary_path("cache")), PROGRAMS);
     assert_int_equal(compilations_with(temporary_path("cache")), 0);
 }
 
 DEFINE_TEST(kernels_run_without_a_cache)
 {
-    assert_int_equal(compilations_with(temporary_file("not-a-folder", "")), 2);
+    assert_int_equal(compilations_with(temporary_file("not-a-folder", "")), PROGRAMS);
 }
 
 int main(int argc, char **argv)

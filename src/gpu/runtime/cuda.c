@@ -26,7 +26,8 @@ static plait_status load(stream_api *api)
     static const symbol common[] = {STREAM_SYMBOLS(COMMON_SYMBOL){0}}, own[] = {CUDA_SYMBOLS(OWN_SYMBOL){0}};
     void *library;
     if (open_library((const char *const[]){"libcuda.so.1", NULL}, NULL, &library) != PLAIT_OK)
-        return fail(PLAIT_NO_DEVICE, "no NVIDIA driver is installed (%s): install version 525 or later",
+        return fail(PLAIT_NO_DEVICE,
+                    "the NVIDIA driver is missing or broken (%s): install version 525 or later",
                     plait_message());
     if (bind_symbols(library, common, api) != PLAIT_OK || bind_symbols(library, own, &cuda) != PLAIT_OK)
         return fail(PLAIT_NO_DEVICE, "the NVIDIA driver is too old (%s): install version 525 or later",
@@ -70,7 +71,9 @@ static plait_status prepare(stream_device *d)
 {
     TRY(open_nvrtc(version / 1000, d->gpu.facts.cuda_arch, &d->compiler));
     d->overlaps_launches = version >= OVERLAPPING_DRIVER && d->compiler.cuda_arch >= 90;
-    return stream_status(d, cuda.retain_primary(&d->context, d->ordinal), "start on the device");
+    const plait_status status =
+        stream_status(d, cuda.retain_primary(&d->context, d->ordinal), "start on the device");
+    return advise(status, "see whether nvidia-smi shows it full, faulty or held by another process");
 }
 
 static plait_status device_of(void *stream, int *ordinal, bool *is_default)
@@ -167,6 +170,8 @@ static const vendor cuda_vendor = {.runtime = &cuda_runtime,
                                    .state = &state,
                                    .host_flags = HOST_PORTABLE_AND_MAPPED,
                                    .max_threads = INT64_MAX,
+                                   .remedy = "install the whole of an NVRTC that is no newer than the "
+                                             "driver's CUDA, with its libnvrtc-builtins on the library path",
                                    .load = load,
                                    .error_text = error_text,
                                    .inspect = inspect,

@@ -100,19 +100,21 @@ static int copy(const transfer *t, residence to, residence from, void *stream)
                           stream);
 }
 
-static const vendor hip_vendor = {.runtime = &hip_runtime,
-                                  .state = &state,
-                                  .host_flags = HOST_PORTABLE_AND_MAPPED | HIP_HOST_COHERENT,
-                                  .max_threads = UINT32_MAX,
-                                  .load = load,
-                                  .error_text = error_text,
-                                  .inspect = inspect,
-                                  .prepare = prepare,
-                                  .device_of = device_of,
-                                  .enter = enter,
-                                  .leave = leave,
-                                  .locate = locate,
-                                  .copy = copy};
+static const vendor hip_vendor = {
+    .runtime = &hip_runtime,
+    .state = &state,
+    .host_flags = HOST_PORTABLE_AND_MAPPED | HIP_HOST_COHERENT,
+    .max_threads = UINT32_MAX,
+    .remedy = "install a ROCm that supports this GPU, with its comgr and device libraries",
+    .load = load,
+    .error_text = error_text,
+    .inspect = inspect,
+    .prepare = prepare,
+    .device_of = device_of,
+    .enter = enter,
+    .leave = leave,
+    .locate = locate,
+    .copy = copy};
 
 static plait_status count(int *found)
 {

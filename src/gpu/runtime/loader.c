@@ -5,11 +5,32 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 const char *const cuda_homes[] = {"$CUDA_HOME", "$CUDA_PATH", "$CONDA_PREFIX", "/usr/local/cuda", NULL};
 const char *const rocm_homes[] = {"$ROCM_PATH", "/opt/rocm", NULL};
 
-static void *open_under(const char *home, const char *name)
+typedef struct reason {
+    char text[256];
+    bool is_damage; /* Of a file that is there, which says more than that another is absent. */
+} reason;
+
+static void *open_file(const char *file, reason *why)
+{
+    void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
+    const char *text = library ? NULL : dlerror();
+    if (!text)
+        return library;
+    /* The loader starts with the file at fault: as it was asked for if it is absent, else as it was found. */
+    const bool is_damage = file[0] == '/' ? access(file, F_OK) == 0 : strncmp(text, file, strlen(file)) != 0;
+    if (!why->text[0] || (is_damage && !why->is_damage)) {
+        snprintf(why->text, sizeof why->text, "%s", text);
+        why->is_damage = is_damage;
+    }
+    return NULL;
+}
+
+static void *open_under(const char *home, const char *name, reason *why)
 {
     static const char *const folders[] = {"lib64", "lib"};
     const char *root = home[0] == '$' ? secure_getenv(home + 1) : home;
@@ -17,24 +38,22 @@ static void *open_under(const char *home, const char *name)
     for (int i = 0; root && root[0] == '/' && !library && i < COUNT_OF(folders); i++) {
         char path[PATH_MAX];
         if (snprintf(path, sizeof path, "%s/%s/%s", root, folders[i], name) < (int)sizeof path)
-            library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+            library = open_file(path, why);
     }
     return library;
 }
 
 plait_status open_library(const char *const *names, const char *const *homes, void **library)
 {
-    char reason[256] = "";
+    reason why = {0};
     for (; *names; names++) {
-        *library = dlopen(*names, RTLD_NOW | RTLD_LOCAL);
-        if (!*library && !reason[0])
-            snprintf(reason, sizeof reason, "%s", dlerror());
+        *library = open_file(*names, &why);
         for (const char *const *home = homes; home && *home && !*library; home++)
-            *library = open_under(*home, *names);
+            *library = open_under(*home, *names, &why);
         if (*library)
             return PLAIT_OK;
     }
-    return fail(PLAIT_NO_DEVICE, "%s", reason);
+    return fail(PLAIT_NO_DEVICE, "%s", why.text);
 }
 
 plait_status bind_symbols(void *library, const symbol *symbols, void *table)
@@ -46,6 +65,12 @@ plait_status bind_symbols(void *library, const symbol *symbols, void *table)
         memcpy((char *)table + symbols->offset, &function, sizeof function);
     }
     return PLAIT_OK;
+}
+
+plait_status advise(plait_status status, const char *remedy)
+{
+    return status == PLAIT_DEVICE_FAULT ? fail(PLAIT_NO_DEVICE, "%.600s: %s", plait_message(), remedy)
+                                        : status;
 }
 
 void remember(outcome *o, plait_status status)

@@ -20,6 +20,10 @@ typedef struct symbol {
 /* Sets each pointer of `table` that the symbols name. They end with a null name. */
 plait_status bind_symbols(void *library, const symbol *symbols, void *table);
 
+/* Passes on how a step of opening a device ended. A fault becomes PLAIT_NO_DEVICE, and its message gains the
+ * remedy. */
+plait_status advise(plait_status status, const char *remedy);
+
 /* The outcome of something that is tried once in a process, to be told to every later caller. */
 typedef struct outcome {
     plait_status status;

@@ -63,6 +63,9 @@ plait_status opencl_describe(int ordinal, plait_device_info *info);
 /* The device with this ordinal in our context, or that of `stream` if there is one. */
 plait_status obtain_opencl_device(int ordinal, void *const *stream, opencl_device **d);
 
+/* opencl_program.c */
+plait_status opencl_build(const opencl_device *d, const char *name, const char *text, void **built);
+
 /* opencl_queue.c. Every command goes between two of these, which on an out-of-order queue keep it after all
  * earlier work, the caller's included, and before all later work. */
 int keep_order(const plait_queue *q);

@@ -70,6 +70,7 @@ typedef struct opencl_api {
     void *(*create_context)(const intptr_t *properties, unsigned count, void *const *devices, void *notify,
                             void *data, int *error);
     int (*retain_context)(void *context);
+    int (*release_context)(void *context);
     void *(*create_queue)(void *context, void *device, const uint64_t *properties, int *error);
     int (*retain_queue)(void *queue);
     int (*release_queue)(void *queue);
@@ -113,6 +114,7 @@ typedef struct opencl_api {
     X(extension, clGetExtensionFunctionAddressForPlatform) \
     X(create_context, clCreateContext)                     \
     X(retain_context, clRetainContext)                     \
+    X(release_context, clReleaseContext)                   \
     X(create_queue, clCreateCommandQueueWithProperties)    \
     X(retain_queue, clRetainCommandQueue)                  \
     X(release_queue, clReleaseCommandQueue)                \

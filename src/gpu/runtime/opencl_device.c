@@ -74,11 +74,11 @@ static plait_status load(void)
     void *library, *platforms[MAX_PLATFORMS];
     if (open_library((const char *const[]){"libOpenCL.so.1", NULL}, NULL, &library) != PLAIT_OK ||
         bind_symbols(library, symbols, &cl) != PLAIT_OK)
-        return fail(
-            PLAIT_NO_DEVICE,
-            "the OpenCL loader is missing or too old (%s): install ocl-icd-libopencl1 and the device's "
-            "OpenCL driver",
-            plait_message());
+        return fail(PLAIT_NO_DEVICE,
+                    "the OpenCL loader is missing, broken or too old (%s): install ocl-icd-libopencl1 and "
+                    "the device's "
+                    "OpenCL driver",
+                    plait_message());
     unsigned count = 0;
     if (cl.platforms(MAX_PLATFORMS, platforms, &count) != 0)
         count = 0;
@@ -208,6 +208,17 @@ plait_status opencl_describe(int ordinal, plait_device_info *info)
     return PLAIT_OK;
 }
 
+/* So that "auto" passes over a GPU that can run nothing. PoCL is slow to ask, and never auto's choice. */
+static plait_status try_compiler(const opencl_device *d)
+{
+    void *program;
+    if (d->is_pocl)
+        return PLAIT_OK;
+    TRY(opencl_build(d, "a trial", "kernel void trial(global int *x) { *x = 1; }", &program));
+    cl.release_program(program);
+    return PLAIT_OK;
+}
+
 /* With no context, it makes one. */
 static plait_status equip(opencl_device *d, int ordinal, void *context)
 {
@@ -216,7 +227,11 @@ static plait_status equip(opencl_device *d, int ordinal, void *context)
     int error = 0;
     d->is_ours = !context;
     d->context = context ? context : cl.create_context(NULL, 1, &d->id, NULL, NULL, &error);
-    return opencl_status(context ? cl.retain_context(context) : error, "create a context");
+    TRY(opencl_status(context ? cl.retain_context(context) : error, "create a context"));
+    const plait_status status = try_compiler(d);
+    if (status != PLAIT_OK)
+        cl.release_context(d->context);
+    return status;
 }
 
 /* Runs under the lock. */
@@ -234,7 +249,7 @@ static plait_status find_or_add(void *id, int ordinal, void *context, opencl_dev
         if (status != PLAIT_OK) {
             free(d->gpu.kernels);
             free(d);
-            return status;
+            return advise(status, "install the newest OpenCL driver for the device");
         }
         pthread_mutex_init(&d->memory_lock, NULL);
         pthread_mutex_init(&d->queue_lock, NULL);

@@ -79,9 +79,8 @@ static plait_status build_failure(const opencl_device *d, void *program, const c
 
 /* Asking PoCL for a binary makes it compile every kernel, which doubles a cold start. Its own cache serves.
  */
-static plait_status build(plait_queue *q, const char *name, const char *text, void **built)
+plait_status opencl_build(const opencl_device *d, const char *name, const char *text, void **built)
 {
-    const opencl_device *d = opencl_device_of(q);
     const cache_key key = key_of(d, text);
     if (!d->is_pocl && (*built = read_program(d, key)))
         return PLAIT_OK;
@@ -99,6 +98,11 @@ static plait_status build(plait_queue *q, const char *name, const char *text, vo
         write_program(key, program);
     *built = program;
     return PLAIT_OK;
+}
+
+static plait_status build(plait_queue *q, const char *name, const char *text, void **built)
+{
+    return opencl_build(opencl_device_of(q), name, text, built);
 }
 
 static plait_status obtain_kernel(function *f, uint32_t nulls, void **kernel)

@@ -60,7 +60,7 @@ plait_status open_hip(void **library)
     if (open_library(names, rocm_homes, library) != PLAIT_OK)
         return fail(
             PLAIT_NO_DEVICE,
-            "HIP is not installed (%s): install ROCm 5.2 or later, and set ROCM_PATH if it is off the "
+            "HIP is missing or broken (%s): install ROCm 5.2 or later, and set ROCM_PATH if it is off the "
             "library path",
             plait_message());
     return PLAIT_OK;

@@ -34,6 +34,7 @@ typedef struct stream_device {
     bool ready; /* The rest is set by the first queue. */
     void *context;
     compiler compiler;
+    void *trial; /* A program, whose building showed that the compiler and the driver work together. */
     void *pool;
     void *chores;        /* A stream for work that belongs to no queue. */
     stream_queue *spare; /* Of closed queues, since pinned memory is slow to get and to free. */
@@ -66,6 +67,7 @@ struct vendor {
     vendor_state *state;
     unsigned host_flags; /* For pinned memory that the host reads while kernels write it. */
     int64_t max_threads; /* In a launch. */
+    const char *remedy;  /* If the trial program cannot be built. */
 
     /* Fills the api and starts the driver. */
     plait_status (*load)(stream_api *api);
@@ -111,6 +113,7 @@ plait_status stream_rebind(plait_queue *q, void *stream);
 
 /* stream_work.c */
 extern const gpu_driver stream_driver;
+plait_status stream_build(const stream_device *d, const char *name, const char *text, void **built);
 plait_status stream_enter(plait_queue *q);
 void stream_leave(plait_queue *q);
 bool stream_is_capturing(plait_queue *q);

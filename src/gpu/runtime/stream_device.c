@@ -119,6 +119,9 @@ static plait_status equip_spare(stream_device *d)
 /* A stream of our own stays ordered with the default one, where the caller's copies often are. */
 static plait_status equip_queue(stream_device *d, plait_queue *q, void *const *stream)
 {
+    static const char trial[] = "extern \"C\" __global__ void trial(int *x) { *x = 1; }";
+    if (!d->trial)
+        TRY(advise(stream_build(d, "a trial", trial, &d->trial), d->vendor->remedy));
     TRY(equip_device(d));
     TRY(equip_spare(d));
     stream_queue *s = d->spare;

@@ -55,16 +55,21 @@ static plait_status load_program(const stream_device *d, const char *name, const
     return stream_status(d, error, "load a kernel");
 }
 
-static plait_status build(plait_queue *q, const char *name, const char *text, void **built)
+plait_status stream_build(const stream_device *d, const char *name, const char *text, void **built)
 {
     program *p;
     TRY(host_alloc(&p, sizeof *p));
-    const plait_status status = load_program(stream_device_of(q), name, text, p);
+    const plait_status status = load_program(d, name, text, p);
     if (status == PLAIT_OK)
         *built = p;
     else
         free(p);
     return status;
+}
+
+static plait_status build(plait_queue *q, const char *name, const char *text, void **built)
+{
+    return stream_build(stream_device_of(q), name, text, built);
 }
 
 static plait_status find(plait_queue *q, void *built, const char *kernel, void **function)
