@@ -43,7 +43,7 @@ static bool check_dense_diagonal(call *c, const operand *a)
     const plait_view v = view_of(a);
     if (v.rows != v.cols || v.rows == 0)
         return true;
-    char *copy = calloc((size_t)v.rows, sizeof(double _Complex));
+    void *copy = calloc((size_t)v.rows, sizeof(double _Complex));
     if (!copy)
         return require(c, PyErr_NoMemory());
     int64_t row = -1;
