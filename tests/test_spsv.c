@@ -126,6 +126,46 @@ DEFINE_TEST(deep_wide_and_dense_triangles_solve)
         }
 }
 
+/* Runs of 1 to 9 neighbouring rows: with the same columns, or with columns that move along. In some of the
+ * latter a row names the row or two before it. A few rows then lose an entry, or have one twice. */
+static triplets bundled(plait_type type, int64_t n)
+{
+    triplets t = triplets_empty(type, n, n);
+    for (int64_t first = 1, end; first < n; first = end) {
+        const int64_t kind = random_below(4), spacing = 1 + random_below(first / 4 + 1),
+                      count = 1 + random_below(9);
+        end = first + 1 + random_below(9);
+        for (int64_t i = first; i < end && i < n; i++) {
+            const int64_t lost = random_below(200), doubled = random_below(200);
+            for (int64_t k = 0; k < count && k * spacing < first; k++)
+                for (int copies = (k != lost) + (k == doubled && n % 2); copies > 0; copies--)
+                    triplets_add(&t, i, k * spacing + (kind ? i - first : 0), random_number(type));
+            for (int64_t j = kind ? i - kind + 1 : first; j < i; j++)
+                if (j >= 0)
+                    triplets_add(&t, i, j, random_number(type));
+        }
+    }
+    return triplets_dominant(n % 2 ? t : triplets_merged(t));
+}
+
+/* Turning the matrix by half a circle makes the same runs in an upper triangle. */
+DEFINE_TEST(runs_of_like_rows_solve)
+{
+    for (int turn = 0; turn < (is_cpu() ? 32 : 2); turn++) {
+        const int64_t n = turn % 3 ? 20 + random_below(40) : 1500 + turn;
+        triplets t = bundled(all_types[turn / 2 % 4], n);
+        for (int64_t k = 0; turn % 2 && k < t.count; k++) {
+            t.at[k].row = n - 1 - t.at[k].row;
+            t.at[k].col = n - 1 - t.at[k].col;
+        }
+        describe_case("turn %d", turn);
+        assert_ok(plait_prefer_methods(queue, turn % 5 ? NULL : "reordered,scheduled,pipelined,prefetching"));
+        check_preparations(n % 2 ? t : triplets_merged(t), all_storings[turn / 24],
+                           triangles[turn % 2] | (turn / 8 == 1 ? PLAIT_UNIT : 0), 3);
+        free_fixtures(0);
+    }
+}
+
 /* A plan's features act only in the methods that follow it, so each list names those too. */
 DEFINE_TEST(every_feature_of_a_plan_solves)
 {
@@ -306,6 +346,7 @@ int main(int argc, char **argv)
         TEST(every_method_solves),
         TEST(right_sides_take_any_number_and_layout),
         TEST(deep_wide_and_dense_triangles_solve),
+        TEST(runs_of_like_rows_solve),
         TEST(every_feature_of_a_plan_solves),
         TEST(a_large_stencil_solves),
         TEST(real_matrices_solve),

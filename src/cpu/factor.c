@@ -63,14 +63,14 @@ static void factor_share(void *context, int part, int parts)
 static plait_status find_schedule(plait_queue *q, const factor_problem *p, const schedule **order)
 {
     const operand lower = lower_triangle_of(p);
-    const schedule *kept = find_plan(p->matrix, &schedule_kind, solve_key(lower));
+    const schedule *kept = find_plan(p->matrix, &schedule_kind, schedule_key(q, lower));
     const bool heavy = p->f.entries >= HEAVY_ROW * p->f.rows && threads_for(q, p->f.entries, 1 << 15) > 1;
     if (!takes(q, "scheduled", kept || heavy)) {
         chose(q, "rows", "the lower triangle is not analysed");
         return PLAIT_OK;
     }
     chose(q, "scheduled", kept ? "the lower triangle is analysed" : "the rows are long");
-    return obtain_plan(q, p->matrix, &schedule_kind, solve_key(lower), &lower, order);
+    return obtain_plan(q, p->matrix, &schedule_kind, schedule_key(q, lower), &lower, order);
 }
 
 plait_status cpu_factor(plait_queue *q, const factor_problem *p, int64_t *row)

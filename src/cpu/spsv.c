@@ -179,7 +179,7 @@ static plait_status build_copy(plait_queue *q, plan *p, const void *context)
 {
     const operand *a = context;
     scheduled_values *copy = (scheduled_values *)p;
-    copy->schedule = find_plan(a->matrix, &schedule_kind, solve_key(*a));
+    copy->schedule = find_plan(a->matrix, &schedule_kind, schedule_key(q, *a));
     TRY(plan_alloc(q, p, &copy->values, copy->schedule->entries + LOOKAHEAD, size_of(a->type)));
     TRY(set_bytes(q, (char *)copy->values + copy->schedule->entries * size_of(a->type), 0,
                   LOOKAHEAD * size_of(a->type)));
@@ -215,7 +215,7 @@ static bool beats_rows(const solve_problem *p, const schedule *order)
     if (!order)
         return false;
     const bool is_lone_triangle = p->a.matrix->stored.entries <= order->entries + order->rows;
-    return p->x.cols > 1 || (p->a.flags & PLAIT_TRANSPOSED) || !is_lone_triangle ||
+    return p->x.cols > 1 || (p->a.flags & PLAIT_TRANSPOSED) || order->has_bundles || !is_lone_triangle ||
            order->entries < LONG_ROW * order->rows;
 }
 
@@ -248,7 +248,7 @@ plait_status cpu_spsv(plait_queue *q, const solve_problem *p)
                .alpha = p->alpha,
                .conjugate = a.flags & PLAIT_CONJUGATED};
 
-    const scheduled_values *copy = find_plan(a.matrix, &copy_kind, solve_key(a));
+    const scheduled_values *copy = find_plan(a.matrix, &copy_kind, schedule_key(q, a));
     if (copy && (w.s.unit || copy->has_safe_reciprocals) && takes(q, "reordered", true)) {
         chose(q, "reordered", "the view is optimized");
         w.s.copy = copy;
@@ -256,10 +256,10 @@ plait_status cpu_spsv(plait_queue *q, const solve_problem *p)
         return solve_scheduled(q, p, &w);
     }
     const bool in_place = is_in_place(a, &w.s.stored);
-    w.s.schedule = find_plan(a.matrix, &schedule_kind, solve_key(a));
+    w.s.schedule = find_plan(a.matrix, &schedule_kind, schedule_key(q, a));
     if (can_schedule(a) && takes(q, "scheduled", !in_place || beats_rows(p, w.s.schedule))) {
         if (!w.s.schedule)
-            TRY(obtain_plan(q, a.matrix, &schedule_kind, solve_key(a), &a, &w.s.schedule));
+            TRY(obtain_plan(q, a.matrix, &schedule_kind, schedule_key(q, a), &a, &w.s.schedule));
         if (!w.s.schedule->wide_positions) {
             chose(q, "scheduled", in_place ? "the view is analysed" : "the stored arrays are not plain rows");
             return solve_scheduled(q, p, &w);
@@ -274,9 +274,9 @@ plait_status cpu_analyse_solve(plait_queue *q, const analysis *request)
     const schedule *order = NULL;
     const scheduled_values *copy;
     if (can_schedule(a))
-        TRY(obtain_plan(q, a.matrix, &schedule_kind, solve_key(a), &a, &order));
+        TRY(obtain_plan(q, a.matrix, &schedule_kind, schedule_key(q, a), &a, &order));
     if (order && request->calls >= CALLS_TO_REPAY_COPY)
-        TRY(obtain_plan(q, a.matrix, &copy_kind, solve_key(a), &a, &copy));
+        TRY(obtain_plan(q, a.matrix, &copy_kind, schedule_key(q, a), &a, &copy));
     const int64_t cell = request->columns > 1 ? PANEL_BYTES : size_of(a.type);
     int64_t bytes = a.rows * cell + (order ? (order->window_count + 1) * (int64_t)sizeof(milestone) : 0);
     csr rows;

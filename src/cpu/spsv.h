@@ -12,24 +12,34 @@ enum {
     LARGE_ENTRIES = 1 << 20 /* With this many, a triangle outgrows the caches and is prefetched. */
 };
 
-/* A row's strict triangle is first some spans, each of `span_width` entries in neighbouring columns,
- * and then single entries. The last of those names the element of x that is solved latest. */
+/* A lone row's strict triangle is first some spans, each of `span_width` entries in neighbouring columns,
+ * and then single entries. The last of those names the element of x that is solved latest.
+ *
+ * A bundle is up to a vector of neighbouring rows, one to a lane. Each of its singles is one column and a
+ * value for each row. After them come, row by row, the entries by which its rows wait for each other. */
 typedef enum run_kind {
     MOST_SHORT = 8, /* Up to here, a kind is the number of singles, and there are no spans. */
     LONG_ROWS,
     CHAINED_ROWS, /* Each row's last single names the row of the slot before. */
-    RAGGED_ROWS   /* Each row has a few singles, which its width counts, and the run says none. */
+    RAGGED_ROWS,  /* Each row has a few singles, which its width counts, and the run says none. */
+    NODES,        /* Bundles whose rows have the same columns, and wait for all of their earlier rows. */
+    LINES,        /* Bundles whose columns move along with their rows, as on a line of a grid. */
+    CHAINED_LINES /* The same, and each row waits for the row next to it too. */
 } run_kind;
 
 /* Rows of the schedule, one after another, that have one shape. */
 typedef struct row_run {
     uint32_t singles;
-    uint16_t spans;
+    union {
+        uint16_t spans;  /* Of a lone row. */
+        uint16_t height; /* Of a bundle. */
+    };
     uint8_t rows, kind;
 } row_run;
 
 enum {
     MAX_WINDOW = 1 << 16,
+    MOST_LANES = 4,
     LOOKAHEAD = 64 /* Kernels read up to this far past a row among the columns, sources and values, which end
                       in zeros. */
 };
@@ -49,8 +59,10 @@ typedef struct window {
 typedef struct schedule {
     plan plan;
     int64_t rows, entries, window_count;
-    int threads;   /* The most that are worth starting. */
-    bool is_large; /* Too large for the caches. */
+    int threads;      /* The most that are worth starting. */
+    bool is_large;    /* Too large for the caches. */
+    bool has_bundles; /* For most of its rows. */
+    int step;         /* From a row of a bundle to the next. */
     int span_width;
     window *windows;
     stage *stages;
@@ -67,6 +79,12 @@ typedef struct schedule {
 
 /* Its context is an operand with fewer than 2^31 rows. */
 extern const plan_kind schedule_kind;
+
+/* Instruction sets differ in the spans and bundles that they can take. */
+static inline uint64_t schedule_key(const plait_queue *q, operand a)
+{
+    return solve_key(a) | (uint64_t)q->isa << 16;
+}
 
 /* The values in the order of a schedule. */
 typedef struct scheduled_values {
@@ -114,7 +132,7 @@ typedef spsv_cell_kernels spsv_panel_kernels;
 
 typedef struct spsv_scalar_kernels {
     spsv_cell_kernels cells;
-    int lanes; /* A span, or a ragged row, fits a vector of this many, all of which are loaded. */
+    int lanes; /* A span, a bundle or a ragged row fits a vector of this many, all of which are loaded. */
     /* Copies the values of one window, and returns whether its pivots have safe reciprocals. */
     bool (*copy_values)(const scheduled_values *copy, const void *stored, const window *w);
 } spsv_scalar_kernels;

@@ -1,9 +1,8 @@
-/* Writes the schedule of a triangle. Within each stage, rows go by level, and within a level by shape, so
+/* Writes the schedule of a triangle. Within each stage, bundles go by level, and within a level by shape, so
  * that the kernels' branches repeat. */
 #include <string.h>
 
 #include "cpu/spsv_planner.h"
-#include "ops/indices.h"
 
 enum {
     SHAPE_KEYS = 256,
@@ -12,108 +11,102 @@ enum {
     RAGGED_PERCENT = 60     /* provided that no more than this share of the runs remains. */
 };
 
-/* ---- The order of the rows ---- */
+/* ---- The order of the bundles ---- */
 
 typedef enum sort_key { BY_SHAPE, BY_LEVEL, BY_STAGE } sort_key;
 
-static inline int64_t key_of(const planner *p, const window *w, sort_key key, int64_t i)
+static inline int64_t key_of(const window *w, sort_key key, const bundle *b)
 {
-    return key == BY_SHAPE   ? (p->shapes[i].singles + 23 * p->shapes[i].spans) % SHAPE_KEYS
-           : key == BY_LEVEL ? p->facts[i].level
-                             : p->stage_of[i] - w->stages.begin;
+    return key == BY_SHAPE   ? (b->singles + 23 * b->spans + 67 * b->height + 37 * b->kind) % SHAPE_KEYS
+           : key == BY_LEVEL ? b->level
+                             : b->stage - w->stages.begin;
 }
 
-/* A stable counting sort of the window's rows, whose keys are below `keys`. */
-static inline void sort_rows(const planner *p, const window *w, sort_key key, int64_t keys,
-                             const int32_t *from, int32_t *to, int32_t *counts)
+/* A stable counting sort of a window's bundles, whose keys are below `keys`. */
+static inline void sort_by(sort_key key, int64_t keys, const window *w, const bundle *from, int64_t size,
+                           bundle *to, int32_t *counts)
 {
-    const int64_t size = w->rows.end - w->rows.begin;
     memset(counts, 0, (size_t)(keys + 1) * sizeof *counts);
     for (int64_t n = 0; n < size; n++)
-        counts[key_of(p, w, key, from[n]) + 1]++;
+        counts[key_of(w, key, from + n) + 1]++;
     for (int64_t k = 1; k < keys; k++)
         counts[k] += counts[k - 1];
     for (int64_t n = 0; n < size; n++)
-        to[counts[key_of(p, w, key, from[n])]++] = from[n];
+        to[counts[key_of(w, key, from + n)]++] = from[n];
 }
 
-static plait_status order_rows(plait_queue *q, const planner *p, int32_t *slot_rows)
+static plait_status order_bundles(plait_queue *q, const planner *p)
 {
-    int32_t *spare, *counts;
-    const int64_t largest = min_of(p->a.rows, MAX_WINDOW);
+    bundle *spare;
+    int32_t *counts;
+    const int64_t largest = min_of(p->bundle_count, MAX_WINDOW);
     TRY(scratch(q, &spare, largest, sizeof *spare));
-    TRY(scratch(q, &counts, 2 * largest + SHAPE_KEYS + 1, sizeof *counts));
-    for (const window *w = p->windows; w < p->windows + p->window_count; w++) {
-        const int64_t size = w->rows.end - w->rows.begin;
+    TRY(scratch(q, &counts, max_of(largest, p->stage_count) + SHAPE_KEYS + 2, sizeof *counts));
+    for (int64_t n = 0; n < p->window_count; n++) {
+        const window *w = p->windows + n;
+        const int64_t size = p->first_bundles[n + 1] - p->first_bundles[n],
+                      stages = w->stages.end - w->stages.begin;
+        bundle *own = p->bundles + p->first_bundles[n];
         int64_t levels = 0;
-        for (int64_t step = 0; step < size; step++) {
-            spare[step] = w->rows.begin + row_at_step(p->side, size, step);
-            levels = max_of(levels, p->facts[spare[step]].level + 1);
+        for (int64_t k = 0; k < size; k++)
+            levels = max_of(levels, own[k].level);
+        sort_by(BY_SHAPE, SHAPE_KEYS, w, own, size, spare, counts);
+        sort_by(BY_LEVEL, levels + 1, w, spare, size, own, counts);
+        if (stages > 1) {
+            sort_by(BY_STAGE, stages, w, own, size, spare, counts);
+            memcpy(own, spare, (size_t)size * sizeof *own);
         }
-        sort_rows(p, w, BY_SHAPE, SHAPE_KEYS, spare, slot_rows, counts);
-        sort_rows(p, w, BY_LEVEL, levels, slot_rows, spare, counts);
-        sort_rows(p, w, BY_STAGE, w->stages.end - w->stages.begin, spare, slot_rows, counts);
-        slot_rows += size;
     }
     return PLAIT_OK;
 }
 
 /* ---- Runs ---- */
 
-static inline bool starts_stage(const planner *p, const schedule *s, int64_t slot)
+static inline bool starts_stage(const planner *p, const bundle *b)
 {
-    return slot == 0 || p->stage_of[s->slot_rows[slot]] != p->stage_of[s->slot_rows[slot - 1]];
+    return b == p->bundles || b->stage != b[-1].stage;
 }
 
-/* Whether the slot's row has a single entry that names the row of the slot before, and is alone in its level.
- */
-static inline bool is_chained(const planner *p, const schedule *s, int64_t slot)
+/* Whether the lone row b has a single entry that names the row before it, which is alone in its level. */
+static inline bool is_chained(const planner *p, const bundle *b)
 {
-    if (starts_stage(p, s, slot))
-        return false;
-    const int64_t i = s->slot_rows[slot], before = s->slot_rows[slot - 1];
-    const bool is_single = !p->shapes[i].spans || (before - i) * p->side <= SPAN_DISTANCE;
-    if (!is_beside(p->side, i, before) || !is_single || p->facts[before].level == p->facts[i].level)
-        return false;
-    const range row = row_range(&p->a, i);
-    for (int64_t n = 0; n < row.end - row.begin; n++)
-        if (column_at(&p->a, p->side == ABOVE ? row.begin + n : row.end - 1 - n) == before)
-            return true;
-    return false;
+    return !starts_stage(p, b) &&
+           ((b->newest == b[-1].row) & (b->entries > 0) & (b[-1].height == 1) &
+            (starts_stage(p, b - 1) || b[-2].level != b[-1].level)) &&
+           (!b->spans || (b->newest - b->row) * p->side <= SPAN_DISTANCE);
 }
 
-/* A run of this slot alone. */
-static inline row_run run_at(const planner *p, const schedule *s, int64_t slot, bool ragged)
+/* A run of this bundle alone. */
+static inline row_run run_of(const planner *p, const bundle *b, bool ragged)
 {
-    const row_shape shape = p->shapes[s->slot_rows[slot]];
-    row_run run = {shape.singles, shape.spans, 1, LONG_ROWS};
-    if (ragged && shape.spans == 0 && shape.singles <= (uint32_t)p->kernels->lanes) {
+    row_run run = {b->singles, {b->height > 1 ? b->height : b->spans}, b->height, b->kind};
+    if (b->height > 1)
+        return run;
+    if (ragged && b->spans == 0 && b->singles <= (uint32_t)p->kernels->lanes) {
         run.singles = 0;
         run.kind = RAGGED_ROWS;
-    } else if (is_chained(p, s, slot)) {
+    } else if (is_chained(p, b)) {
         run.kind = CHAINED_ROWS;
-    } else if (shape.spans == 0 && shape.singles <= MOST_SHORT) {
-        run.kind = shape.singles;
+    } else {
+        run.kind = b->spans ? LONG_ROWS : min_of(b->singles, LONG_ROWS);
     }
     return run;
 }
 
-static inline bool continues(row_run run, row_run next)
-{
-    return run.singles == next.singles && run.spans == next.spans && run.kind == next.kind &&
-           run.rows < UINT8_MAX;
-}
-
-/* Writes the runs to workspace, and returns their number. */
-static int64_t find_runs(const planner *p, const schedule *s, bool ragged, row_run *runs)
+/* Writes the runs to workspace, and returns their number. Where they end is not worth a branch. */
+static int64_t find_runs(planner p, bool ragged, row_run *runs)
 {
     int64_t count = 0;
-    for (int64_t slot = 0; slot < s->rows; slot++) {
-        const row_run own = run_at(p, s, slot, ragged);
-        if (!starts_stage(p, s, slot) && continues(runs[count - 1], own))
-            runs[count - 1].rows++;
-        else
-            runs[count++] = own;
+    row_run run = {0};
+    for (const bundle *b = p.bundles; b < p.bundles + p.bundle_count; b++) {
+        const row_run own = run_of(&p, b, ragged);
+        const int continues = !starts_stage(&p, b) & (run.singles == own.singles) & (run.spans == own.spans) &
+                              (run.kind == own.kind) & (run.rows + own.rows <= UINT8_MAX);
+        const int rows = (run.rows & -continues) + own.rows;
+        run = own;
+        run.rows = rows;
+        count += !continues;
+        runs[count - 1] = run;
     }
     return count;
 }
@@ -122,127 +115,170 @@ static int64_t find_runs(const planner *p, const schedule *s, bool ragged, row_r
 static plait_status list_runs(plait_queue *q, const planner *p, schedule *s)
 {
     row_run *runs;
-    TRY(scratch(q, &runs, s->rows, sizeof *runs));
-    int64_t count = find_runs(p, s, false, runs);
-    if (takes(q, "ragged", count > REMEMBERED_RUNS && count > s->rows / SHORT_RUN)) {
-        const int64_t fewer = find_runs(p, s, true, runs);
-        count =
-            takes(q, "ragged", fewer < count * RAGGED_PERCENT / 100) ? fewer : find_runs(p, s, false, runs);
+    TRY(scratch(q, &runs, p->bundle_count, sizeof *runs));
+    int64_t count = find_runs(*p, false, runs), columns = 0, short_rows = 0, widths = 0;
+    for (const bundle *b = p->bundles; b < p->bundles + p->bundle_count; b++) {
+        columns += (int64_t)b->spans + b->singles;
+        short_rows += (b->height == 1) & (b->entries <= (uint32_t)p->kernels->lanes);
     }
-    int64_t widths = 0, columns = 0;
-    for (int64_t n = 0; n < count; n++)
-        widths += runs[n].kind == RAGGED_ROWS ? runs[n].rows : 0;
-    for (int64_t i = 0; i < s->rows; i++)
-        columns += (int64_t)p->shapes[i].spans + p->shapes[i].singles;
+    if (takes(q, "ragged",
+              count > REMEMBERED_RUNS && count > s->rows / SHORT_RUN && short_rows > s->rows / 2)) {
+        const int64_t fewer = find_runs(*p, true, runs);
+        widths = takes(q, "ragged", fewer < count * RAGGED_PERCENT / 100) ? short_rows : 0;
+        count = widths ? fewer : find_runs(*p, false, runs);
+    }
+    s->has_bundles = p->bundle_count < s->rows / 2;
     TRY(plan_alloc(q, &s->plan, &s->runs, count, sizeof *s->runs));
     memcpy(s->runs, runs, (size_t)count * sizeof *runs);
     TRY(plan_alloc(q, &s->plan, &s->widths, widths, sizeof *s->widths));
     return plan_alloc(q, &s->plan, &s->columns, columns + LOOKAHEAD, sizeof *s->columns);
 }
 
-/* ---- The entries ---- */
+/* ---- The entries. Sources are first positions in the planner's rows. ---- */
 
-static inline void put_source(const planner *p, const schedule *s, void *array, int64_t place, int64_t k)
+typedef struct listing {
+    int32_t *columns;
+    index_array sources;
+    stage at;
+    int64_t terms; /* Of the pivots. */
+} listing;
+
+static inline void put_source(listing *l, int64_t k)
 {
-    const int64_t source = p->sources ? index_at(p->sources, p->a.wide, k) : k;
-    write_index((index_array){array, s->wide_positions, 0}, place, source);
+    write_index(l->sources, l->at.entry++, k);
 }
 
-/* Lists the row at `at`, and moves that on. `terms` counts those of the pivots. */
-static inline void list_row(const planner *p, const schedule *s, const int32_t *slot_of, stage *at,
-                            int64_t *terms)
+static inline void list_lone_row(const planner *p, listing *l, const bundle *b)
 {
-    const int64_t i = s->slot_rows[at->slot++];
-    const range row = row_range(&p->a, i);
-    const row_shape shape = p->shapes[i];
-    const int64_t singles = at->column + shape.spans;
-    const int64_t to_entry = at->entry + shape.entries - shape.singles - singles;
-    int64_t single = singles, newest = -1, newest_slot = -1;
-    for (int64_t k = row.begin; k < row.end;) {
-        const int64_t j = column_at(&p->a, k);
-        const int width = at->column < singles ? width_at(p, i, k, row.end) : 1;
-        if (width > 1) {
-            s->columns[at->column++] = j;
-            for (int n = 0; n < width; n++)
-                put_source(p, s, s->sources, at->entry++, k + n);
-        } else if (is_beside(p->side, i, j)) {
-            newest = slot_of[j] > newest_slot ? single : newest;
-            newest_slot = max_of(newest_slot, slot_of[j]);
-            s->columns[single] = j;
-            put_source(p, s, s->sources, to_entry + single++, k);
-        } else if (j == i) {
-            put_source(p, s, s->pivot_sources, (*terms)++, k);
-        }
-        k += width;
+    const range row = first_entries(p, b->row, b->entries);
+    const int64_t singles = l->at.column + b->spans;
+    const int64_t to_entry = l->at.entry + b->entries - b->singles - singles;
+    int64_t single = singles, last = singles + b->singles - 1, newest = last, k = row.begin;
+    for (int width; l->at.column < singles; k += width) {
+        width = width_at(p, b->row, k, row.end);
+        if (width == 1)
+            write_index(l->sources, to_entry + single, k);
+        newest = width == 1 && p->columns[k] == b->newest ? single : newest;
+        l->columns[width == 1 ? single++ : l->at.column++] = p->columns[k];
+        for (int n = 0; width > 1 && n < width; n++)
+            put_source(l, k + n);
     }
-    if (newest >= 0) {
-        const index_array sources = {s->sources, s->wide_positions, 0};
-        const int64_t last = single - 1, source = read_index(sources, to_entry + newest);
-        write_index(sources, to_entry + newest, read_index(sources, to_entry + last));
-        write_index(sources, to_entry + last, source);
-        s->columns[newest] = s->columns[last];
-        s->columns[last] = s->slot_rows[newest_slot];
+#pragma GCC unroll 1
+    for (; k < row.end; k++, single++) {
+        l->columns[single] = p->columns[k];
+        write_index(l->sources, to_entry + single, k);
+        newest = p->columns[k] == b->newest ? single : newest;
     }
-    at->column = single;
-    at->entry = to_entry + single;
+    if (b->singles > 0) {
+        const int64_t source = read_index(l->sources, to_entry + newest), column = l->columns[newest];
+        write_index(l->sources, to_entry + newest, read_index(l->sources, to_entry + last));
+        write_index(l->sources, to_entry + last, source);
+        l->columns[newest] = l->columns[last];
+        l->columns[last] = column;
+    }
+    l->at.column = single;
+    l->at.entry = to_entry + single;
 }
 
-static void list_rows(const planner *p, const schedule *s, const int32_t *slot_of)
+/* Lanes hold the rows in ascending order, whichever way they are solved. */
+static inline void list_bundle(const planner *p, listing *l, const bundle *b)
 {
-    const index_array pivot_starts = {s->pivot_starts, s->wide_positions, 0};
-    stage at = {0};
-    int64_t terms = 0;
-    if (s->pivot_starts)
-        write_index(pivot_starts, 0, 0);
-    for (; at.slot < s->rows; at.run++) {
-        const row_run run = s->runs[at.run];
-        if (starts_stage(p, s, at.slot)) {
-            const int64_t own = p->stage_of[s->slot_rows[at.slot]];
-            at.until = p->stages[own].until;
-            s->stages[own] = at;
+    const int64_t step = p->step, height = b->height, singles = b->singles;
+    const int64_t lowest = step > 0 ? b->row : b->row - (height - 1), first = first_position(p, b->row);
+    for (int64_t n = 0; n < singles; n++)
+        l->columns[l->at.column++] = p->columns[first + n * step] + (b->kind == NODES ? 0 : lowest - b->row);
+    for (int64_t lane = 0; lane < height; lane++)
+        for (int64_t n = 0, k = first_position(p, lowest + lane); n < singles; n++, k += step)
+            write_index(l->sources, l->at.entry + n * height + lane, k);
+    l->at.entry += singles * height;
+    for (int64_t r = 0; r < height; r++)
+        for (int64_t n = 0; n < (b->kind == NODES ? r : b->kind == CHAINED_LINES); n++)
+            put_source(l, first_position(p, b->row + r * step) + (singles + n) * step);
+}
+
+static inline void list_slots(const planner *p, const schedule *s, listing *l, const bundle *b)
+{
+    const index_array sources = {s->pivot_sources, l->sources.wide, 0};
+    for (int64_t r = 0; r < b->height; r++) {
+        const int64_t i = b->row + r * p->step;
+        int64_t n = b->entries + (b->kind == NODES ? r : 0);
+        s->slot_rows[l->at.slot++] = i;
+        if (p->has_plain_pivots) {
+            write_index(sources, l->terms++, first_position(p, i) + n * p->step);
+            continue;
         }
-        for (int64_t n = 0; n < run.rows; n++) {
-            const row_shape shape = p->shapes[s->slot_rows[at.slot]];
-            list_row(p, s, slot_of, &at, &terms);
+        const int64_t length = read_index(p->offsets, i + 1) - read_index(p->offsets, i);
+        for (int64_t k = first_position(p, i) + n * p->step; n < length && p->columns[k] == i;
+             n++, k += p->step)
+            write_index(sources, l->terms++, k);
+        write_index((index_array){s->pivot_starts, sources.wide, 0}, l->at.slot, l->terms);
+    }
+}
+
+static inline __attribute__((always_inline)) void list_rows(planner p, schedule s, bool wide)
+{
+    listing l = {.columns = s.columns, .sources = {s.sources, wide, 0}};
+    for (const bundle *b = p.bundles; l.at.slot < s.rows; l.at.run++) {
+        const row_run run = s.runs[l.at.run];
+        if (starts_stage(&p, b)) {
+            l.at.until = p.stages[b->stage].until;
+            s.stages[b->stage] = l.at;
+        }
+        for (const int64_t end = l.at.slot + run.rows; l.at.slot < end; b++) {
+            if (b->height == 1)
+                list_lone_row(&p, &l, b);
+            else
+                list_bundle(&p, &l, b);
+            list_slots(&p, &s, &l, b);
             if (run.kind == RAGGED_ROWS)
-                s->widths[at.width++] = shape.singles;
-            if (s->pivot_starts)
-                write_index(pivot_starts, at.slot, terms);
+                s.widths[l.at.width++] = b->singles;
         }
     }
-    s->stages[p->stage_count] = at;
-    memset(s->columns + at.column, 0, LOOKAHEAD * sizeof *s->columns);
+    s.stages[p.stage_count] = l.at;
+}
+
+/* From positions in the planner's rows to those among the stored values, followed by zeros. */
+static void finish_sources(const planner *p, index_array sources, int64_t count)
+{
+    for (int64_t k = 0; p->sources.data && k < count; k++)
+        write_index(sources, k, read_index(p->sources, read_index(sources, k)));
+    for (int64_t k = count; k < count + LOOKAHEAD; k++)
+        write_index(sources, k, 0);
 }
 
 static plait_status list_entries(plait_queue *q, const planner *p, schedule *s)
 {
-    const int64_t position = index_size(s->wide_positions);
-    int32_t *slot_of;
-    TRY(scratch(q, &slot_of, s->rows, sizeof *slot_of));
+    const bool wide = s->wide_positions;
+    TRY(plan_alloc(q, &s->plan, &s->slot_rows, s->rows, sizeof *s->slot_rows));
     TRY(plan_alloc(q, &s->plan, &s->stages, p->stage_count + 1, sizeof *s->stages));
-    TRY(plan_alloc(q, &s->plan, &s->sources, s->entries + LOOKAHEAD, position));
-    TRY(plan_alloc(q, &s->plan, &s->pivot_sources, p->pivot_terms + LOOKAHEAD, position));
-    memset((char *)s->pivot_sources + p->pivot_terms * position, 0, (size_t)(LOOKAHEAD * position));
-    if (!p->has_plain_pivots)
-        TRY(plan_alloc(q, &s->plan, &s->pivot_starts, s->rows + 1, position));
-    memset((char *)s->sources + s->entries * position, 0, (size_t)(LOOKAHEAD * position));
-    for (int64_t slot = 0; slot < s->rows; slot++)
-        slot_of[s->slot_rows[slot]] = slot;
-    list_rows(p, s, slot_of);
+    TRY(plan_alloc(q, &s->plan, &s->sources, s->entries + LOOKAHEAD, index_size(wide)));
+    TRY(plan_alloc(q, &s->plan, &s->pivot_sources, p->pivot_terms + LOOKAHEAD, index_size(wide)));
+    if (!p->has_plain_pivots) {
+        TRY(plan_alloc(q, &s->plan, &s->pivot_starts, s->rows + 1, index_size(wide)));
+        write_index((index_array){s->pivot_starts, wide, 0}, 0, 0);
+    }
+    if (wide)
+        list_rows(*p, *s, true);
+    else
+        list_rows(*p, *s, false);
+    memset(s->columns + s->stages[p->stage_count].column, 0, LOOKAHEAD * sizeof *s->columns);
+    finish_sources(p, (index_array){s->sources, wide, 0}, s->entries);
+    finish_sources(p, (index_array){s->pivot_sources, wide, 0}, p->pivot_terms);
     return PLAIT_OK;
 }
 
 static plait_status plan_triangle(plait_queue *q, plan *header, const triangle *t)
 {
     schedule *s = (schedule *)header;
-    planner p = {.a = t->pattern,
+    planner p = {.rows = t->pattern.rows,
                  .side = t->side,
-                 .sources = t->sources,
+                 .step = t->side == ABOVE ? -1 : 1,
                  .kernels = scalar_kernels_for(q, t->pattern.type)};
-    TRY(find_shapes(q, &p));
+    TRY(find_shapes(q, &p, t));
     TRY(divide_rows(q, &p));
     s->span_width = p.span_width;
-    s->rows = t->pattern.rows;
+    s->step = p.step;
+    s->rows = p.rows;
     s->entries = p.entries;
     s->window_count = p.window_count;
     s->is_large = takes(q, "prefetching", s->entries + s->rows >= LARGE_ENTRIES);
@@ -250,8 +286,7 @@ static plait_status plan_triangle(plait_queue *q, plan *header, const triangle *
     s->wide_positions = t->wide_positions;
     TRY(plan_alloc(q, &s->plan, &s->windows, s->window_count, sizeof *s->windows));
     memcpy(s->windows, p.windows, (size_t)s->window_count * sizeof *s->windows);
-    TRY(plan_alloc(q, &s->plan, &s->slot_rows, s->rows, sizeof *s->slot_rows));
-    TRY(order_rows(q, &p, s->slot_rows));
+    TRY(order_bundles(q, &p));
     TRY(list_runs(q, &p, s));
     return list_entries(q, &p, s);
 }

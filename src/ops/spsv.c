@@ -23,8 +23,7 @@ plait_status build_from_triangle(plait_queue *q, plan *p, operand a,
     t.wide_positions = takes(q, "wide", false) || value_count(&a.matrix->stored) >= INT32_MAX;
     const bool is_plain = stored_csr(a.matrix, &t.pattern) && t.pattern.entries > 0 && t.side != NEITHER;
     if (is_plain && !(a.flags & PLAIT_TRANSPOSED)) {
-        if (!q->on_cpu)
-            TRY(is_sorted(q, a.matrix, &t.pattern.sorted));
+        TRY(is_sorted(q, a.matrix, &t.pattern.sorted));
         if (q->on_cpu || t.pattern.sorted)
             return build(q, p, &t);
     }

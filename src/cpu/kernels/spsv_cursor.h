@@ -14,7 +14,7 @@ typedef struct cursor {
     const scalar *values; /* The stored ones stay put, and `sources` moves instead. */
     const scalar *reciprocal;
     scalar *x;
-    int64_t pitch, span_width;
+    int64_t pitch, span_width, step;
     bool unit, is_large;
 } cursor;
 
@@ -31,6 +31,7 @@ ALWAYS_INLINE cursor cursor_at(const substitution *s, const stage *part, reading
                     .x = s->cells.data,
                     .pitch = s->cells.pitch,
                     .span_width = order->span_width,
+                    .step = order->step,
                     .is_large = order->is_large,
                     .unit = s->unit};
 }

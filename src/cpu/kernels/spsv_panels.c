@@ -91,14 +91,57 @@ ALWAYS_INLINE panel less_single(cursor *c, reading how, panel sum)
     return sum;
 }
 
+ALWAYS_INLINE void finish_row(cursor *c, reading how, scalar *cell, panel sum)
+{
+    ask_for_rows(c, how);
+    if (c->unit)
+        store_panel(cell, sum);
+    else if (how == LIVE)
+        store_quotients(cell, sum, live_pivot(c));
+    else
+        store_panel(cell, panel_mul(*c->reciprocal, sum));
+    pass_row(c, how);
+}
+
+/* The rows of a bundle take turns, so that each sum has time to arrive. */
+ALWAYS_INLINE void solve_bundle(cursor *c, reading how, row_run run)
+{
+    const int64_t height = run.height, next = c->step * c->pitch, shift = run.kind == NODES ? 0 : c->pitch;
+    scalar *first = c->x + *c->row * c->pitch;
+    panel sums[MOST_LANES] = {0}, lanes[MOST_LANES];
+    for (uint32_t n = run.singles; n > 0; n--) {
+        const scalar *cell = c->x + c->columns[0] * c->pitch;
+        ask_for_entries(c, how);
+        UNROLLED
+        for (int lane = 0; lane < MOST_LANES; lane++)
+            if (lane < 2 || lane < height)
+                sums[lane] =
+                    panel_mul_sub(value_ahead(c, how, lane), load_panel(cell + lane * shift), sums[lane]);
+        pass_entries(c, how, height, 1);
+    }
+    UNROLLED
+    for (int lane = 0; lane < MOST_LANES; lane++)
+        lanes[lane] = sums[lane];
+    for (int64_t r = 0; r < height; r++) {
+        panel sum = panel_add(load_panel(first + r * next), lanes[c->step > 0 ? r : height - 1 - r]);
+        for (int64_t n = run.kind == NODES ? 0 : r - (run.kind == CHAINED_LINES); n < r; n++) {
+            sum = panel_mul_sub(value_ahead(c, how, 0), load_panel(first + n * next), sum);
+            pass_entries(c, how, 1, 0);
+        }
+        finish_row(c, how, first + r * next, sum);
+    }
+}
+
 /* Each span, and each four entries of a long row, are summed apart, so that the row's sum is no bottleneck.
  */
 ALWAYS_INLINE void solve_run(cursor *c, reading how, const row_run *run)
 {
-    for (const int32_t *end = c->row + run->rows; c->row < end; pass_row(c, how)) {
+    const int32_t *end = c->row + run->rows;
+    while (run->kind >= NODES && c->row < end)
+        solve_bundle(c, how, *run);
+    while (c->row < end) {
         scalar *cell = c->x + *c->row * c->pitch;
         panel sum = load_panel(cell);
-        ask_for_rows(c, how);
         ask_for_entries(c, how);
         for (uint32_t n = run->spans; n > 0; n--)
             sum = panel_add(sum, less_span(c, how, (panel){0}));
@@ -112,12 +155,7 @@ ALWAYS_INLINE void solve_run(cursor *c, reading how, const row_run *run)
         }
         for (; left > 0; left--)
             sum = less_single(c, how, sum);
-        if (c->unit)
-            store_panel(cell, sum);
-        else if (how == LIVE)
-            store_quotients(cell, sum, live_pivot(c));
-        else
-            store_panel(cell, panel_mul(*c->reciprocal, sum));
+        finish_row(c, how, cell, sum);
     }
 }
 

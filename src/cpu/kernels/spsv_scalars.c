@@ -2,7 +2,7 @@
  * Compiled per: type, isa.
  *
  * Loads of floating-point numbers set the pace, so long rows take their values a vector at a time, and spans
- * their elements of x too. */
+ * and bundles their elements of x too. */
 #define NARROW_VEC
 #include "cpu/kernels/spsv_cursor.h"
 
@@ -144,6 +144,53 @@ ALWAYS_INLINE void solve_long_rows(cursor *c, reading how, const int32_t *end, i
     } while (c->row < end);
 }
 
+ALWAYS_INLINE vec plus_single_of_bundle(cursor *c, reading how, int height, bool is_node, vec sum)
+{
+    const scalar *x = c->x + c->columns[0];
+    sum = vec_mul_add(values_ahead(c, how), is_node ? vec_of(*x) : vec_load(x), sum);
+    pass_entries(c, how, height, 1);
+    return sum;
+}
+
+ALWAYS_INLINE vec sum_bundle(cursor *c, reading how, uint32_t singles, int height, bool is_node)
+{
+    vec even = VEC_ZERO, odd = VEC_ZERO;
+    for (; singles > 1; singles -= 2) {
+        ask_for_entries(c, how);
+        even = plus_single_of_bundle(c, how, height, is_node, even);
+        odd = plus_single_of_bundle(c, how, height, is_node, odd);
+    }
+    ask_for_entries(c, how);
+    return singles ? plus_single_of_bundle(c, how, height, is_node, even + odd) : even + odd;
+}
+
+ALWAYS_INLINE void solve_bundles(cursor *c, reading how, const int32_t *end, row_run run, bool is_node)
+{
+    const int64_t step = c->step, height = run.height;
+    const bool is_chained = run.kind == CHAINED_LINES;
+    scalar lanes[LANES];
+    const scalar *first_lane = lanes + (step > 0 ? 0 : height - 1);
+    do {
+        scalar *cell = c->x + *c->row, solved[LANES + 1];
+        vec_store(lanes, sum_bundle(c, how, run.singles, (int)height, is_node));
+        solved[0] = is_node || !is_chained ? ZERO : cell[-step];
+#pragma GCC unroll 4
+        for (int r = 0; r < LANES; r++, cell += step) {
+            if (r >= 2 && r >= height)
+                break;
+            scalar sum = sub(*cell, first_lane[r * step]);
+#pragma GCC unroll 4
+            for (int n = is_node ? 1 : r; n <= r; n++) {
+                if (!is_node && !is_chained)
+                    break;
+                sum = mul_sub(value_ahead(c, how, 0), solved[n], sum);
+                pass_entries(c, how, 1, 0);
+            }
+            solved[r + 1] = finish_row(c, how, cell, sum);
+        }
+    } while (c->row < end);
+}
+
 ALWAYS_INLINE void solve_run(cursor *c, reading how, const row_run *run)
 {
     const int32_t *end = c->row + run->rows;
@@ -186,6 +233,13 @@ ALWAYS_INLINE void solve_run(cursor *c, reading how, const row_run *run)
         break;
     case RAGGED_ROWS:
         solve_ragged_rows(c, how, end);
+        break;
+    case NODES:
+        solve_bundles(c, how, end, *run, true);
+        break;
+    case LINES:
+    case CHAINED_LINES:
+        solve_bundles(c, how, end, *run, false);
         break;
     default:
         __builtin_unreachable();
