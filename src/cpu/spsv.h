@@ -18,10 +18,11 @@ enum {
  * A bundle is up to a vector of neighbouring rows, one to a lane. Each of its singles is one column and a
  * value for each row. After them come, row by row, the entries by which its rows wait for each other. */
 typedef enum run_kind {
-    MOST_SHORT = 8, /* Up to here, a kind is the number of singles, and there are no spans. */
+    MOST_SHORT = 3, /* Up to here, a kind is the number of singles, and there are no spans. */
     LONG_ROWS,
     CHAINED_ROWS, /* Each row's last single names the row of the slot before. */
-    RAGGED_ROWS,  /* Each row has a few singles, which its width counts, and the run says none. */
+    MIXED_ROWS,   /* Each row has only singles, which its width counts, and the run says none. */
+    RAGGED_ROWS,  /* The same, but they fit a vector, and so take no branches. */
     NODES,        /* Bundles whose rows have the same columns, and wait for all of their earlier rows. */
     LINES,        /* Bundles whose columns move along with their rows, as on a line of a grid. */
     CHAINED_LINES /* The same, and each row waits for the row next to it too. */
@@ -37,9 +38,15 @@ typedef struct row_run {
     uint8_t rows, kind;
 } row_run;
 
+static inline bool has_widths(row_run run)
+{
+    return run.kind == MIXED_ROWS || run.kind == RAGGED_ROWS;
+}
+
 enum {
     MAX_WINDOW = 1 << 16,
     MOST_LANES = 4,
+    MOST_MIXED = 20, /* The singles of a mixed row. */
     LOOKAHEAD = 64 /* Kernels read up to this far past a row among the columns, sources and values, which end
                       in zeros. */
 };
@@ -69,10 +76,11 @@ typedef struct schedule {
     row_run *runs;
     int32_t *slot_rows;
     int32_t *columns; /* Of each single entry, and where each span starts. */
-    uint8_t *widths;  /* Of each ragged row. */
+    uint8_t *widths;  /* Of each mixed or ragged row. */
 
     /* Positions among the stored values: of each entry, and of the terms of each pivot. */
     bool wide_positions;
+    bool has_rows_in_runs; /* Those of a bundle's row follow each other by `step`. */
     void *sources, *pivot_sources;
     void *pivot_starts; /* Null if every pivot has exactly one term. */
 } schedule;

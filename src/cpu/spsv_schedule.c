@@ -6,9 +6,9 @@
 
 enum {
     SHAPE_KEYS = 256,
+    SHORT_RUN = 6, /* Rows. With fewer, starting a run costs more than counting each row's entries. */
     REMEMBERED_RUNS = 4096, /* A branch predictor learns this many by heart. */
-    SHORT_RUN = 6,          /* Rows. With fewer, a mispredicted branch costs more than ragged rows do, */
-    RAGGED_PERCENT = 60     /* provided that no more than this share of the runs remains. */
+    FITTING_PERCENT = 70 /* With this share of rows that fit a vector, those are worth kinds of their own. */
 };
 
 /* ---- The order of the bundles ---- */
@@ -76,30 +76,29 @@ static inline bool is_chained(const planner *p, const bundle *b)
            (!b->spans || (b->newest - b->row) * p->side <= SPAN_DISTANCE);
 }
 
-/* A run of this bundle alone. */
-static inline row_run run_of(const planner *p, const bundle *b, bool ragged)
+/* A run of this bundle alone. The shortest rows get the kind `shortest`, unless that is 0. */
+static inline row_run run_of(const planner *p, const bundle *b, run_kind shortest)
 {
     row_run run = {b->singles, {b->height > 1 ? b->height : b->spans}, b->height, b->kind};
     if (b->height > 1)
         return run;
-    if (ragged && b->spans == 0 && b->singles <= (uint32_t)p->kernels->lanes) {
-        run.singles = 0;
+    if (shortest == RAGGED_ROWS && b->entries <= (uint32_t)p->kernels->lanes)
         run.kind = RAGGED_ROWS;
-    } else if (is_chained(p, b)) {
+    else if (is_chained(p, b))
         run.kind = CHAINED_ROWS;
-    } else {
-        run.kind = b->spans ? LONG_ROWS : min_of(b->singles, LONG_ROWS);
-    }
+    else if (!b->spans && b->singles <= MOST_MIXED)
+        run.kind = shortest || b->singles > MOST_SHORT ? MIXED_ROWS : b->singles;
+    run.singles = has_widths(run) ? 0 : run.singles;
     return run;
 }
 
 /* Writes the runs to workspace, and returns their number. Where they end is not worth a branch. */
-static int64_t find_runs(planner p, bool ragged, row_run *runs)
+static int64_t find_runs(planner p, run_kind shortest, row_run *runs)
 {
     int64_t count = 0;
     row_run run = {0};
     for (const bundle *b = p.bundles; b < p.bundles + p.bundle_count; b++) {
-        const row_run own = run_of(&p, b, ragged);
+        const row_run own = run_of(&p, b, shortest);
         const int continues = !starts_stage(&p, b) & (run.singles == own.singles) & (run.spans == own.spans) &
                               (run.kind == own.kind) & (run.rows + own.rows <= UINT8_MAX);
         const int rows = (run.rows & -continues) + own.rows;
@@ -111,22 +110,32 @@ static int64_t find_runs(planner p, bool ragged, row_run *runs)
     return count;
 }
 
-/* Where runs are many and short, rows of nearly one shape are made one run, unless that leaves as many. */
+/* From how often the shapes of short rows change. */
+static run_kind kind_of_shortest(plait_queue *q, const planner *p)
+{
+    int64_t lone = 0, fitting = 0, changes = 0;
+    for (const bundle *b = p->bundles + 1; b < p->bundles + p->bundle_count; b++) {
+        const bool fits = (b->height == 1) & (b->entries <= (uint32_t)p->kernels->lanes);
+        lone += b->height == 1;
+        fitting += fits;
+        changes += fits & (b->entries != b[-1].entries);
+    }
+    const bool varies = changes * SHORT_RUN > fitting, are_most = 100 * fitting > FITTING_PERCENT * lone;
+    if (takes(q, "ragged", varies && are_most && changes > REMEMBERED_RUNS))
+        return RAGGED_ROWS;
+    return varies && !are_most ? MIXED_ROWS : 0;
+}
+
 static plait_status list_runs(plait_queue *q, const planner *p, schedule *s)
 {
     row_run *runs;
     TRY(scratch(q, &runs, p->bundle_count, sizeof *runs));
-    int64_t count = find_runs(*p, false, runs), columns = 0, short_rows = 0, widths = 0;
-    for (const bundle *b = p->bundles; b < p->bundles + p->bundle_count; b++) {
+    const int64_t count = find_runs(*p, kind_of_shortest(q, p), runs);
+    int64_t columns = 0, widths = 0;
+    for (const bundle *b = p->bundles; b < p->bundles + p->bundle_count; b++)
         columns += (int64_t)b->spans + b->singles;
-        short_rows += (b->height == 1) & (b->entries <= (uint32_t)p->kernels->lanes);
-    }
-    if (takes(q, "ragged",
-              count > REMEMBERED_RUNS && count > s->rows / SHORT_RUN && short_rows > s->rows / 2)) {
-        const int64_t fewer = find_runs(*p, true, runs);
-        widths = takes(q, "ragged", fewer < count * RAGGED_PERCENT / 100) ? short_rows : 0;
-        count = widths ? fewer : find_runs(*p, false, runs);
-    }
+    for (int64_t n = 0; n < count; n++)
+        widths += has_widths(runs[n]) ? runs[n].rows : 0;
     s->has_bundles = p->bundle_count < s->rows / 2;
     TRY(plan_alloc(q, &s->plan, &s->runs, count, sizeof *s->runs));
     memcpy(s->runs, runs, (size_t)count * sizeof *runs);
@@ -180,7 +189,7 @@ static inline void list_lone_row(const planner *p, listing *l, const bundle *b)
     l->at.entry = to_entry + single;
 }
 
-/* Lanes hold the rows in ascending order, whichever way they are solved. */
+/* Lanes hold a node's rows in the order of solving, and a line's in that of x. */
 static inline void list_bundle(const planner *p, listing *l, const bundle *b)
 {
     const int64_t step = p->step, height = b->height, singles = b->singles;
@@ -188,7 +197,8 @@ static inline void list_bundle(const planner *p, listing *l, const bundle *b)
     for (int64_t n = 0; n < singles; n++)
         l->columns[l->at.column++] = p->columns[first + n * step] + (b->kind == NODES ? 0 : lowest - b->row);
     for (int64_t lane = 0; lane < height; lane++)
-        for (int64_t n = 0, k = first_position(p, lowest + lane); n < singles; n++, k += step)
+        for (int64_t n = 0, k = first_position(p, b->kind == NODES ? b->row + lane * step : lowest + lane);
+             n < singles; n++, k += step)
             write_index(l->sources, l->at.entry + n * height + lane, k);
     l->at.entry += singles * height;
     for (int64_t r = 0; r < height; r++)
@@ -230,7 +240,7 @@ static inline __attribute__((always_inline)) void list_rows(planner p, schedule 
             else
                 list_bundle(&p, &l, b);
             list_slots(&p, &s, &l, b);
-            if (run.kind == RAGGED_ROWS)
+            if (has_widths(run))
                 s.widths[l.at.width++] = b->singles;
         }
     }
@@ -278,6 +288,7 @@ static plait_status plan_triangle(plait_queue *q, plan *header, const triangle *
     TRY(divide_rows(q, &p));
     s->span_width = p.span_width;
     s->step = p.step;
+    s->has_rows_in_runs = t->pattern.sorted && !t->sources;
     s->rows = p.rows;
     s->entries = p.entries;
     s->window_count = p.window_count;

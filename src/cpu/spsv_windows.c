@@ -15,7 +15,7 @@ enum {
     ROW_WORK = 2,           /* What a row costs beside its entries. */
     MIN_WINDOW = 4096,      /* Rows. Smaller ones have too few of each shape in a level, */
     SHARED_WINDOW = 16384,  /* and threads need this many to keep out of each other's cache lines. */
-    MIN_LEVEL_WORK = 64,    /* Enough to hide the wait for the level before. */
+    MIN_LEVEL_WORK = 96,    /* Enough to hide the wait for the level before. */
     MIN_STAGE_WORK = 16384, /* Enough to hide a synchronisation. */
     HANDOVER_WORK = 2000,   /* Until a core on another die sees a stage's results. */
     THREAD_GRAIN = 200000,  /* Less than this stays in one core's cache, which is worth more than a thread. */

@@ -9,13 +9,13 @@ typedef enum reading { COPIED, COPIED_AHEAD, LIVE } reading;
 
 typedef struct cursor {
     const schedule *schedule;
-    const int32_t *row, *columns, *sources;
+    const int32_t *row, *columns, *sources, *pivots;
     const uint8_t *widths;
     const scalar *values; /* The stored ones stay put, and `sources` moves instead. */
     const scalar *reciprocal;
     scalar *x;
-    int64_t pitch, span_width, step;
-    bool unit, is_large;
+    int64_t pitch, span_width;
+    bool unit, has_plain_pivots, is_large;
 } cursor;
 
 ALWAYS_INLINE cursor cursor_at(const substitution *s, const stage *part, reading how)
@@ -31,7 +31,10 @@ ALWAYS_INLINE cursor cursor_at(const substitution *s, const stage *part, reading
                     .x = s->cells.data,
                     .pitch = s->cells.pitch,
                     .span_width = order->span_width,
-                    .step = order->step,
+                    .pivots = how == LIVE ? (const int32_t *)order->pivot_sources +
+                                                (order->pivot_starts ? 0 : part->slot)
+                                          : NULL,
+                    .has_plain_pivots = !order->pivot_starts,
                     .is_large = order->is_large,
                     .unit = s->unit};
 }
@@ -55,10 +58,8 @@ ALWAYS_INLINE void ask_for_rows(const cursor *c, reading how)
         ask_for(c->reciprocal, sizeof(scalar));
         ask_for(c->row, sizeof(int32_t));
     } else if (how == LIVE && c->is_large) {
-        const int32_t *pivot =
-            (const int32_t *)c->schedule->pivot_sources + (c->row - c->schedule->slot_rows);
-        if (!c->schedule->pivot_starts)
-            __builtin_prefetch(c->values + pivot[LOOKAHEAD / 2]);
+        if (c->has_plain_pivots)
+            __builtin_prefetch(c->values + c->pivots[LOOKAHEAD / 2]);
         ask_for(c->row, sizeof(int32_t));
     }
 }
@@ -68,6 +69,8 @@ ALWAYS_INLINE void pass_row(cursor *c, reading how)
     c->row++;
     if (how != LIVE)
         c->reciprocal++;
+    else
+        c->pivots++;
 }
 
 ALWAYS_INLINE scalar value_ahead(const cursor *c, reading how, int64_t k)
@@ -97,6 +100,8 @@ ALWAYS_INLINE scalar stored_pivot(const schedule *s, bool wide, const scalar *st
 
 ALWAYS_INLINE scalar live_pivot(const cursor *c)
 {
+    if (__builtin_expect(c->has_plain_pivots, 1))
+        return c->values[*c->pivots];
     return stored_pivot(c->schedule, false, c->values, c->row - c->schedule->slot_rows);
 }
 
@@ -111,12 +116,23 @@ ALWAYS_INLINE void solve_runs(const substitution *s, const stage *part, reading 
         solve_run(&c, how, run);
 }
 
+/* Each has the registers to itself. */
+__attribute__((noinline)) static void solve_live(const substitution *s, const stage *part)
+{
+    solve_runs(s, part, LIVE);
+}
+
+__attribute__((noinline)) static void solve_ahead(const substitution *s, const stage *part)
+{
+    solve_runs(s, part, COPIED_AHEAD);
+}
+
 static void solve_stage(const substitution *s, const stage *part)
 {
     if (!s->copy)
-        solve_runs(s, part, LIVE);
+        solve_live(s, part);
     else if (s->schedule->is_large)
-        solve_runs(s, part, COPIED_AHEAD);
+        solve_ahead(s, part);
     else
         solve_runs(s, part, COPIED);
 }

@@ -106,7 +106,8 @@ ALWAYS_INLINE void finish_row(cursor *c, reading how, scalar *cell, panel sum)
 /* The rows of a bundle take turns, so that each sum has time to arrive. */
 ALWAYS_INLINE void solve_bundle(cursor *c, reading how, row_run run)
 {
-    const int64_t height = run.height, next = c->step * c->pitch, shift = run.kind == NODES ? 0 : c->pitch;
+    const int64_t height = run.height, next = c->schedule->step * c->pitch,
+                  shift = run.kind == NODES ? 0 : c->pitch;
     scalar *first = c->x + *c->row * c->pitch;
     panel sums[MOST_LANES] = {0}, lanes[MOST_LANES];
     for (uint32_t n = run.singles; n > 0; n--) {
@@ -123,7 +124,8 @@ ALWAYS_INLINE void solve_bundle(cursor *c, reading how, row_run run)
     for (int lane = 0; lane < MOST_LANES; lane++)
         lanes[lane] = sums[lane];
     for (int64_t r = 0; r < height; r++) {
-        panel sum = panel_add(load_panel(first + r * next), lanes[c->step > 0 ? r : height - 1 - r]);
+        panel sum = panel_add(load_panel(first + r * next),
+                              lanes[run.kind == NODES || c->schedule->step > 0 ? r : height - 1 - r]);
         for (int64_t n = run.kind == NODES ? 0 : r - (run.kind == CHAINED_LINES); n < r; n++) {
             sum = panel_mul_sub(value_ahead(c, how, 0), load_panel(first + n * next), sum);
             pass_entries(c, how, 1, 0);
@@ -145,7 +147,7 @@ ALWAYS_INLINE void solve_run(cursor *c, reading how, const row_run *run)
         ask_for_entries(c, how);
         for (uint32_t n = run->spans; n > 0; n--)
             sum = panel_add(sum, less_span(c, how, (panel){0}));
-        uint32_t left = run->singles + (run->kind == RAGGED_ROWS ? *c->widths++ : 0);
+        uint32_t left = run->singles + (has_widths(*run) ? *c->widths++ : 0);
         for (; left > 8; left -= 4) {
             panel part = {0};
             ask_for_entries(c, how);

@@ -5,6 +5,7 @@
  * and bundles their elements of x too. */
 #define NARROW_VEC
 #include "cpu/kernels/spsv_cursor.h"
+#include "cpu/kernels/tiles.h"
 
 static void load(const cells *to, factor alpha, const plait_view *b, bool conjugate, range rows)
 {
@@ -77,11 +78,13 @@ ALWAYS_INLINE scalar less_singles(cursor *c, reading how, int count, scalar sum)
     return sum;
 }
 
-ALWAYS_INLINE scalar finish_row(cursor *c, reading how, scalar *cell, scalar sum)
+/* A real division is the least work, but it is slow to arrive where the next row `is_waiting`. */
+ALWAYS_INLINE scalar finish_row(cursor *c, reading how, bool is_waiting, scalar *cell, scalar sum)
 {
-    ask_for_rows(c, how);
     if (!c->unit)
-        sum = how == LIVE ? quotient(sum, live_pivot(c)) : mul(sum, *c->reciprocal);
+        sum = how != LIVE                ? mul(sum, *c->reciprocal)
+              : is_waiting || IS_COMPLEX ? quotient(sum, live_pivot(c))
+                                         : divide(sum, live_pivot(c));
     pass_row(c, how);
     return *cell = sum;
 }
@@ -90,9 +93,48 @@ ALWAYS_INLINE void solve_short_rows(cursor *c, reading how, const int32_t *end, 
 {
     do {
         scalar *cell = c->x + *c->row;
+        ask_for_rows(c, how);
         if (singles > 0)
             ask_for_entries(c, how);
-        finish_row(c, how, cell, less_singles(c, how, singles, *cell));
+        finish_row(c, how, false, cell, less_singles(c, how, singles, *cell));
+    } while (c->row < end);
+}
+
+/* Two real entries at a time, whose values take one load. */
+ALWAYS_INLINE scalar less_pairs(const cursor *c, reading how, int pairs, scalar sum)
+{
+#if IS_COMPLEX
+    for (int k = 0; k < 2 * pairs; k++)
+        sum = mul_sub(value_ahead(c, how, k), c->x[c->columns[k]], sum);
+    return sum;
+#else
+    typedef real pair __attribute__((vector_size(2 * sizeof(real))));
+    pair sums = {sum, 0};
+#pragma GCC unroll 16
+    for (int n = 0; n < MOST_MIXED / 2; n++) {
+        if (n >= pairs)
+            break;
+        const pair values = {value_ahead(c, how, 2 * n), value_ahead(c, how, 2 * n + 1)};
+        sums -= values * (pair){c->x[c->columns[2 * n]], c->x[c->columns[2 * n + 1]]};
+    }
+    return sums[0] + sums[1];
+#endif
+}
+
+ALWAYS_INLINE void solve_mixed_rows(cursor *c, reading how, const int32_t *end)
+{
+    do {
+        const int width = *c->widths++;
+        scalar *cell = c->x + *c->row;
+        ask_for_rows(c, how);
+        ask_for_entries(c, how);
+        if (how == COPIED_AHEAD)
+            ask_for(c->values + width / 2, sizeof(scalar));
+        scalar sum = less_pairs(c, how, width / 2, *cell);
+        if (width % 2)
+            sum = mul_sub(value_ahead(c, how, width - 1), c->x[c->columns[width - 1]], sum);
+        pass_entries(c, how, width, width);
+        finish_row(c, how, false, cell, sum);
     } while (c->row < end);
 }
 
@@ -112,9 +154,10 @@ ALWAYS_INLINE void solve_ragged_rows(cursor *c, reading how, const int32_t *end)
 {
     do {
         const int width = *c->widths++;
+        ask_for_rows(c, how);
         const vec sum = first_lanes(plus_singles(c, how, width, VEC_ZERO), width);
         scalar *cell = c->x + *c->row;
-        finish_row(c, how, cell, sub(*cell, vec_sum(sum)));
+        finish_row(c, how, false, cell, sub(*cell, vec_sum(sum)));
     } while (c->row < end);
 }
 
@@ -128,6 +171,7 @@ ALWAYS_INLINE void solve_long_rows(cursor *c, reading how, const int32_t *end, i
     scalar solved = chained ? c->x[c->row[-1]] : ZERO;
     do {
         scalar *cell = c->x + *c->row, sum = *cell;
+        ask_for_rows(c, how);
         if (spans || vectors) {
             vec terms = spans ? sum_spans(c, how, spans) : VEC_ZERO;
             for (uint32_t n = vectors; n > 0; n--)
@@ -140,55 +184,157 @@ ALWAYS_INLINE void solve_long_rows(cursor *c, reading how, const int32_t *end, i
             sum = mul_sub(value_ahead(c, how, 0), solved, sum);
             pass_entries(c, how, 1, 1);
         }
-        solved = finish_row(c, how, cell, sum);
+        solved = finish_row(c, how, chained, cell, sum);
     } while (c->row < end);
 }
 
-ALWAYS_INLINE vec plus_single_of_bundle(cursor *c, reading how, int height, bool is_node, vec sum)
+/* ---- Bundles. The fields of a form are constants, for the commonest ones. ---- */
+
+/* With more, a triangle's values leave the second-level cache between solves. */
+enum { CACHED_ENTRIES = (256 << 10) / sizeof(scalar) };
+
+typedef struct bundle_form {
+    int64_t height, step;
+    bool is_node, is_chained, unit;
+} bundle_form;
+
+/* The values of the n-th single. Where each row's lie in a run, only the first sources are read. */
+ALWAYS_INLINE vec values_of_single(const cursor *c, reading how, bundle_form f, bool in_runs, int64_t n)
 {
-    const scalar *x = c->x + c->columns[0];
-    sum = vec_mul_add(values_ahead(c, how), is_node ? vec_of(*x) : vec_load(x), sum);
-    pass_entries(c, how, height, 1);
-    return sum;
+    if (how != LIVE)
+        return vec_load(c->values + n * f.height);
+    return in_runs && f.height == LANES ? gather(c->values + n * f.step, c->sources)
+                                        : gather(c->values, c->sources + n * f.height);
 }
 
-ALWAYS_INLINE vec sum_bundle(cursor *c, reading how, uint32_t singles, int height, bool is_node)
+ALWAYS_INLINE vec cells_of_single(const cursor *c, bundle_form f, int64_t n)
 {
-    vec even = VEC_ZERO, odd = VEC_ZERO;
-    for (; singles > 1; singles -= 2) {
-        ask_for_entries(c, how);
-        even = plus_single_of_bundle(c, how, height, is_node, even);
-        odd = plus_single_of_bundle(c, how, height, is_node, odd);
-    }
-    ask_for_entries(c, how);
-    return singles ? plus_single_of_bundle(c, how, height, is_node, even + odd) : even + odd;
+    return f.is_node ? vec_of(c->x[c->columns[n]]) : vec_load(c->x + c->columns[n]);
 }
 
-ALWAYS_INLINE void solve_bundles(cursor *c, reading how, const int32_t *end, row_run run, bool is_node)
+/* LANES singles from the n-th on, as a square of the stored values. */
+ALWAYS_INLINE void add_square(const cursor *c, bundle_form f, int64_t n, vec sum[2])
 {
-    const int64_t step = c->step, height = run.height;
-    const bool is_chained = run.kind == CHAINED_LINES;
-    scalar lanes[LANES];
-    const scalar *first_lane = lanes + (step > 0 ? 0 : height - 1);
-    do {
-        scalar *cell = c->x + *c->row, solved[LANES + 1];
-        vec_store(lanes, sum_bundle(c, how, run.singles, (int)height, is_node));
-        solved[0] = is_node || !is_chained ? ZERO : cell[-step];
-#pragma GCC unroll 4
-        for (int r = 0; r < LANES; r++, cell += step) {
-            if (r >= 2 && r >= height)
-                break;
-            scalar sum = sub(*cell, first_lane[r * step]);
-#pragma GCC unroll 4
-            for (int n = is_node ? 1 : r; n <= r; n++) {
-                if (!is_node && !is_chained)
-                    break;
-                sum = mul_sub(value_ahead(c, how, 0), solved[n], sum);
-                pass_entries(c, how, 1, 0);
-            }
-            solved[r + 1] = finish_row(c, how, cell, sum);
+    const int64_t first = f.step > 0 ? n : n + LANES - 1;
+    vec square[LANES];
+    UNROLLED
+    for (int r = 0; r < LANES; r++)
+        square[r] = vec_load(c->values + c->sources[min_of(r, f.height - 1)] + first * f.step);
+    vec_transpose(square);
+    UNROLLED
+    for (int k = 0; k < LANES; k++)
+        sum[k % 2] = vec_mul_add(square[k], cells_of_single(c, f, first + k * f.step), sum[k % 2]);
+}
+
+ALWAYS_INLINE vec sum_bundle(cursor *c, reading how, bundle_form f, bool in_runs, int64_t singles)
+{
+    vec sum[2] = {VEC_ZERO, VEC_ZERO};
+    int64_t n = 0;
+    for (; how == LIVE && in_runs && n + LANES < singles; n += LANES)
+        add_square(c, f, n, sum);
+    for (;; n += 2) {
+        if (how == COPIED_AHEAD) {
+            ask_for(c->values + n * f.height, sizeof(scalar));
+            ask_for(c->columns + n, sizeof(int32_t));
+        } else if (how == LIVE && c->is_large && !in_runs) {
+            __builtin_prefetch(c->values + c->sources[n * f.height + LOOKAHEAD - 1]);
         }
-    } while (c->row < end);
+        UNROLLED
+        for (int k = 0; k < 2; k++) {
+            sum[k] = vec_mul_add(values_of_single(c, how, f, in_runs, n + k), cells_of_single(c, f, n + k),
+                                 sum[k]);
+            if (n + k + 1 == singles) {
+                pass_entries(c, how, singles * f.height, singles);
+                return sum[0] + sum[1];
+            }
+        }
+    }
+}
+
+/* A row's stored values lie beside its pivot. Bundles are solved too fast to wait for any cache but the
+ * first.
+ */
+ALWAYS_INLINE void ask_for_stored_rows(const cursor *c, bundle_form f, int64_t singles)
+{
+    enum { ROWS_AHEAD = 24, LINE = 64 / sizeof(scalar) };
+    __builtin_prefetch(c->sources + ROWS_AHEAD / LANES * f.height * (singles + 1));
+    for (int r = 0; c->has_plain_pivots && r < f.height; r += singles < LINE / 2 ? 3 : 1) {
+        const scalar *pivot = c->values + c->pivots[ROWS_AHEAD + r];
+        __builtin_prefetch(pivot);
+        for (int64_t n = LINE; n < singles + 2; n += LINE)
+            __builtin_prefetch(pivot - n * f.step);
+    }
+}
+
+/* One division for all rows. It returns false if they need their own. */
+ALWAYS_INLINE bool find_live_reciprocals(const cursor *c, scalar *reciprocals)
+{
+    if (IS_COMPLEX || !c->has_plain_pivots)
+        return false;
+    const vec pivots = gather(c->values, c->pivots), sizes = vec_abs(pivots);
+    const vec_mask is_safe = (sizes >= 4 * REAL_MIN) & (sizes <= 1 / (4 * REAL_MIN));
+    vec_store(reciprocals, 1 / pivots);
+    return is_zero(vec_sum(vec_select(is_safe, VEC_ZERO, vec_of_real(1))));
+}
+
+ALWAYS_INLINE void solve_bundles_as(cursor *c, reading how, row_run run, bundle_form f, bool in_runs)
+{
+    c->unit = f.unit;
+    for (const int32_t *end = c->row + run.rows; c->row < end;) {
+        scalar *cell = c->x + *c->row, lanes[LANES], reciprocals[LANES] = {0}, solved[LANES + 1];
+        vec_store(lanes, sum_bundle(c, how, f, in_runs, run.singles));
+        solved[0] = f.is_chained ? cell[-f.step] : ZERO;
+        if (how == LIVE && in_runs && c->schedule->entries > CACHED_ENTRIES)
+            ask_for_stored_rows(c, f, run.singles);
+        else
+            ask_for_rows(c, how);
+        const bool has_reciprocals = how == LIVE && !f.unit && find_live_reciprocals(c, reciprocals);
+        UNROLLED
+        for (int r = 0; r < LANES; r++) {
+            if (r >= 2 && r >= f.height)
+                break;
+            scalar sum = sub(cell[r * f.step], lanes[f.is_node || f.step > 0 ? r : f.height - 1 - r]);
+            UNROLLED
+            for (int n = 1; n <= r; n++)
+                sum = f.is_node ? mul_sub(value_ahead(c, how, n - 1), solved[n], sum) : sum;
+            sum = f.is_chained ? mul_sub(value_ahead(c, how, 0), solved[r], sum) : sum;
+            pass_entries(c, how, f.is_node ? r : f.is_chained, 0);
+            if (has_reciprocals) {
+                solved[r + 1] = cell[r * f.step] = mul(sum, reciprocals[r]);
+                pass_row(c, how);
+            } else {
+                solved[r + 1] = finish_row(c, how, true, cell + r * f.step, sum);
+            }
+        }
+    }
+}
+
+ALWAYS_INLINE void solve_bundles(cursor *given, reading how, row_run run)
+{
+    cursor c = *given;
+    const int64_t step = c.schedule->step, height = run.height;
+    const bool is_common = how != LIVE || c.schedule->has_rows_in_runs;
+    const bool is_line = is_common && LANES > 1 && run.kind == CHAINED_LINES && height == LANES;
+    const bool is_triple = is_common && LANES > 2 && run.kind == NODES && height == 3;
+    if (is_line && step > 0 && !c.unit)
+        solve_bundles_as(&c, how, run, (bundle_form){LANES, 1, false, true, false}, true);
+    else if (is_line && step > 0)
+        solve_bundles_as(&c, how, run, (bundle_form){LANES, 1, false, true, true}, true);
+    else if (is_line)
+        solve_bundles_as(&c, how, run, (bundle_form){LANES, -1, false, true, c.unit}, true);
+    else if (is_triple)
+        solve_bundles_as(&c, how, run, (bundle_form){3, step, true, false, c.unit}, true);
+    else if (run.kind == NODES)
+        solve_bundles_as(&c, how, run, (bundle_form){height, step, true, false, c.unit}, false);
+    else
+        solve_bundles_as(&c, how, run, (bundle_form){height, step, false, run.kind == CHAINED_LINES, c.unit},
+                         false);
+    given->row = c.row;
+    given->columns = c.columns;
+    given->sources = c.sources;
+    given->pivots = c.pivots;
+    given->values = c.values;
+    given->reciprocal = c.reciprocal;
 }
 
 ALWAYS_INLINE void solve_run(cursor *c, reading how, const row_run *run)
@@ -207,21 +353,6 @@ ALWAYS_INLINE void solve_run(cursor *c, reading how, const row_run *run)
     case 3:
         solve_short_rows(c, how, end, 3);
         break;
-    case 4:
-        solve_short_rows(c, how, end, 4);
-        break;
-    case 5:
-        solve_short_rows(c, how, end, 5);
-        break;
-    case 6:
-        solve_short_rows(c, how, end, 6);
-        break;
-    case 7:
-        solve_short_rows(c, how, end, 7);
-        break;
-    case 8:
-        solve_short_rows(c, how, end, 8);
-        break;
     case LONG_ROWS:
         if (run->spans)
             solve_long_rows(c, how, end, run->spans, run->singles, false);
@@ -231,15 +362,16 @@ ALWAYS_INLINE void solve_run(cursor *c, reading how, const row_run *run)
     case CHAINED_ROWS:
         solve_long_rows(c, how, end, run->spans, run->singles, true);
         break;
+    case MIXED_ROWS:
+        solve_mixed_rows(c, how, end);
+        break;
     case RAGGED_ROWS:
         solve_ragged_rows(c, how, end);
         break;
     case NODES:
-        solve_bundles(c, how, end, *run, true);
-        break;
     case LINES:
     case CHAINED_LINES:
-        solve_bundles(c, how, end, *run, false);
+        solve_bundles(c, how, *run);
         break;
     default:
         __builtin_unreachable();
