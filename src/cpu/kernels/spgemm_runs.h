@@ -61,9 +61,53 @@ static inline run run_from(const factors *f, int64_t row, int64_t end)
     return long_run_from(f, row, (run){min_of(end - row - 1, LONGEST_RUN), shift});
 }
 
-#if VEC_BYTES == 64
+/* ---- Values. make_recipe reads the run's first row, and fails if that has too many products or its keys
+ * lack one. follow_recipe then sums RUN_HEIGHT rows of the run, from its row number `first` on. ---- */
 
-enum { MOST_RUN_SPANS = 128, MOST_RUN_KEYS = 48 * LANES, MOST_STEPS = 1024, ROWS_AHEAD = 4 * RUN_HEIGHT };
+enum {
+    MOST_RUN_SPANS = 128,
+    MOST_RUN_KEYS = 3072 / sizeof(scalar),
+    MOST_STEPS = 1024,
+    ROWS_AHEAD = 4 * RUN_HEIGHT
+};
+
+/* A row's columns are origin + keys[k], and places[keys[k]] is k. */
+typedef struct key_places {
+    const int32_t *keys, *places;
+    int count;
+    int64_t origin;
+} key_places;
+
+/* -1 if the row lacks the column. */
+static inline int place_of(const key_places *row, int64_t column)
+{
+    const int64_t key = column - row->origin;
+    const uint32_t k = key >= 0 && key <= row->keys[row->count - 1] ? (uint32_t)row->places[key] : UINT32_MAX;
+    return k < (uint32_t)row->count && row->keys[k] == key ? (int)k : -1;
+}
+
+/* How far the values of a row's n-th span lie from those of the next row's. */
+static inline int32_t stride_in(run r, const span_list *list, int n, const span *s)
+{
+    return r.shift || list->begin + n >= list->addend ? (int32_t)s->length : 0;
+}
+
+/* The weights of the spans of RUN_HEIGHT rows. */
+ALWAYS_INLINE void list_weights(const factors *f, int64_t row,
+                                scalar weights[RUN_HEIGHT][MOST_RUN_SPANS + LANES])
+{
+    const range at = positions_of(&f->a, row);
+    const int64_t length = at.end - at.begin;
+    for (int h = 0; h < RUN_HEIGHT; h++) {
+        const scalar *from = (const scalar *)f->a.values + at.begin + h * length;
+        for (int64_t n = 0; n < length; n += LANES)
+            vec_store(&weights[h][n],
+                      vec_scaled(f->alpha, vec_load_first(from + n, min_of(length - n, LANES))));
+        weights[h][length] = f->beta;
+    }
+}
+
+#if VEC_BYTES == 64
 
 /* Some values of a span, spread over one vector of the result. Those of the next row lie `stride` further. */
 typedef struct run_step {
@@ -78,28 +122,21 @@ typedef struct run_recipe {
     run_step steps[MOST_STEPS];
 } run_recipe;
 
-/* From the run's first row. `places` is room for a window. False if there are too many steps, or if the keys
- * lack a product. */
-static bool make_recipe(const factors *f, int64_t row, run r, const int32_t *keys, int count, int64_t origin,
-                        int32_t *places, run_recipe *recipe)
+static bool make_recipe(const factors *f, int64_t row, run r, const key_places *known, run_recipe *recipe)
 {
     const span_list list = spans_of(f, row);
     const int spans = (int)(list.end - list.begin);
     uint16_t lanes[MOST_RUN_KEYS / LANES][MOST_RUN_SPANS];
     run_step next[MOST_RUN_SPANS];
-    recipe->vectors = (int)divide_up(count, LANES);
+    recipe->vectors = (int)divide_up(known->count, LANES);
     for (int v = 0; v < recipe->vectors; v++)
         memset(lanes[v], 0, round_up(spans, 32) * sizeof **lanes);
-    for (int k = 0; k < count; k++)
-        places[keys[k]] = k;
     for (int n = 0; n < spans; n++) {
         const span s = span_at(f, &list, list.begin + n);
-        const bool moves = r.shift || list.begin + n >= list.addend;
-        next[n] = (run_step){s.values, moves ? (int32_t)s.length : 0, (uint16_t)n, 0};
+        next[n] = (run_step){s.values, stride_in(r, &list, n, &s), (uint16_t)n, 0};
         for (int64_t p = 0; p < s.length; p++) {
-            const int64_t key = s.columns[p] - s.base - origin;
-            const uint32_t k = key >= 0 && key <= keys[count - 1] ? (uint32_t)places[key] : UINT32_MAX;
-            if (k >= (uint32_t)count || keys[k] != key)
+            const int k = place_of(known, s.columns[p] - s.base);
+            if (k < 0)
                 return false;
             lanes[k / LANES][n] |= 1U << k % LANES;
         }
@@ -122,20 +159,11 @@ static bool make_recipe(const factors *f, int64_t row, run r, const int32_t *key
     return true;
 }
 
-/* Sums RUN_HEIGHT rows of the run, from its row number `first` on. */
 static void follow_recipe(const factors *f, int64_t row, int64_t first, const run_recipe *recipe, int count,
                           scalar *values)
 {
-    const range at = positions_of(&f->a, row + first);
-    const int64_t length = at.end - at.begin;
     scalar weights[RUN_HEIGHT][MOST_RUN_SPANS + LANES];
-    for (int h = 0; h < RUN_HEIGHT; h++) {
-        const scalar *from = (const scalar *)f->a.values + at.begin + h * length;
-        for (int64_t n = 0; n < length; n += LANES)
-            vec_store(&weights[h][n],
-                      vec_scaled(f->alpha, vec_load_first(from + n, min_of(length - n, LANES))));
-        weights[h][length] = f->beta;
-    }
+    list_weights(f, row + first, weights);
     const run_step *step = recipe->steps;
     for (int v = 0; v < recipe->vectors; v++) {
         vec sums[RUN_HEIGHT] = {0};
@@ -156,9 +184,69 @@ static void follow_recipe(const factors *f, int64_t row, int64_t first, const ru
     }
 }
 
+#else
+
+/* The values of a span. Those of the next row lie `stride` further. */
+typedef struct run_span {
+    const scalar *values;
+    int32_t length, stride;
+} run_span;
+
+/* Where in its row each product goes, span by span. */
+typedef struct run_recipe {
+    int spans;
+    run_span each[MOST_RUN_SPANS];
+    uint16_t places[MOST_STEPS * 4];
+} run_recipe;
+
+static bool make_recipe(const factors *f, int64_t row, run r, const key_places *known, run_recipe *recipe)
+{
+    const span_list list = spans_of(f, row);
+    int products = 0;
+    recipe->spans = (int)(list.end - list.begin);
+    for (int n = 0; n < recipe->spans; n++) {
+        const span s = span_at(f, &list, list.begin + n);
+        if (s.length > COUNT_OF(recipe->places) - products)
+            return false;
+        recipe->each[n] = (run_span){s.values, (int32_t)s.length, stride_in(r, &list, n, &s)};
+        for (int64_t p = 0; p < s.length; p++) {
+            const int k = place_of(known, s.columns[p] - s.base);
+            if (k < 0)
+                return false;
+            recipe->places[products++] = (uint16_t)k;
+        }
+    }
+    return true;
+}
+
+static void follow_recipe(const factors *f, int64_t row, int64_t first, const run_recipe *recipe, int count,
+                          scalar *values)
+{
+    scalar weights[RUN_HEIGHT][MOST_RUN_SPANS + LANES], *restrict sums = values + first * count;
+    list_weights(f, row + first, weights);
+    memset(sums, 0, RUN_HEIGHT * count * sizeof *sums);
+    const uint16_t *place = recipe->places;
+    for (int n = 0; n < recipe->spans; n++) {
+        const run_span s = recipe->each[n];
+        const scalar *from = s.values + first * s.stride;
+        scalar weight[RUN_HEIGHT];
+        for (int h = 0; h < RUN_HEIGHT; h++)
+            weight[h] = weights[h][n];
+#pragma GCC unroll 1
+        for (int64_t p = 0; p < s.length; p++, place++) {
+            scalar *sum = sums + opaque(*place);
+#pragma GCC unroll 4
+            for (int64_t h = 0; h < RUN_HEIGHT; h++)
+                sum[h * count] = mul_add(weight[h], from[p + h * s.stride], sum[h * count]);
+        }
+    }
+}
+
+#endif
+
 ALWAYS_INLINE void prefetch_scalars(const scalar *from, int64_t count)
 {
-    for (int64_t k = 0; k < count; k += LANES)
+    for (int64_t k = 0; k < count; k += 64 / sizeof(scalar))
         __builtin_prefetch(from + k);
 }
 
@@ -186,7 +274,9 @@ static bool sum_run(const factors *f, int64_t row, run r, int32_t *keys, int64_t
     int32_t own_keys[MOST_RUN_KEYS];
     run_recipe recipe;
     memcpy(own_keys, keys, count * sizeof *keys);
-    const bool suits = make_recipe(f, row, r, own_keys, (int)count, origin, keys, &recipe);
+    for (int k = 0; k < count; k++)
+        keys[own_keys[k]] = k;
+    const bool suits = make_recipe(f, row, r, &(key_places){own_keys, keys, (int)count, origin}, &recipe);
     memcpy(keys, own_keys, count * sizeof *keys);
     for (int64_t first = 1; suits && first <= r.count; first += RUN_HEIGHT) {
         if (f->prefetches)
@@ -197,14 +287,4 @@ static bool sum_run(const factors *f, int64_t row, run r, int32_t *keys, int64_t
     return suits;
 }
 
-#else
-
-static bool sum_run(const factors *f, int64_t row, run r, int32_t *keys, int64_t count, int64_t origin,
-                    scalar *values)
-{
-    (void)f, (void)row, (void)r, (void)keys, (void)count, (void)origin, (void)values;
-    return false;
-}
-
-#endif
 #endif
