@@ -161,6 +161,22 @@ static void general(bench *b)
     removed_product(b, m, p.flags, p.x, p.y);
 }
 
+static void coordinates(bench *b)
+{
+    const matrix *m = input_matrix(b, GENERAL, 1);
+    product p = product_of(b, m, 0);
+    int64_t *rows = host_memory(b, m->entries, sizeof *rows);
+    for (int64_t i = 0; i < m->rows; i++)
+        for (int64_t k = m->offsets[i]; k < m->offsets[i + 1]; k++)
+            rows[k] = i;
+    p.storage = plait_coordinates(m->rows, m->cols, m->entries, device_indices(b, rows, m->entries),
+                                  m->storage.col_indices, m->storage.index_type, m->storage.values, b->type);
+    plait_turns(b, &p);
+    mkl_turns(b, &p);
+    while (peer_turn(b, CUSPARSE, "coo"))
+        cusparse_multiplies(b, &p, cusparse_sparse(b, p.storage, 0), DEFAULT_ALGORITHM);
+}
+
 /* The peer's users have to convert to this format themselves, so only where it at most doubles the matrix. */
 static void sliced(bench *b)
 {
@@ -264,6 +280,7 @@ static void shapes(bench *b)
 RACES({"spmv", "y = A x", general, ON_MATRICES | HEADLINE, 0},
       {"spmv-transposed", "y = A' x", general, ON_MATRICES, PLAIT_TRANSPOSED},
       {"spmv-symmetric", "y = A x from one triangle", symmetric, ON_MATRICES | SQUARE_ONLY, 0},
+      {"spmv-coo", "y = A x from triplets in the order of rows", coordinates, ON_MATRICES, 0},
       {"spmv-bsr", "y = A x in BSR, for inputs made of blocks", blocks, ON_MATRICES, 0},
       {"spmv-sliced", "y = A x against cuSPARSE's sliced ELL", sliced, ON_MATRICES | GPU_ONLY, 0},
       {"spmv-shapes", "y = A x with very long or empty rows", shapes, 0, 0},
