@@ -6,6 +6,8 @@ set(package ${PROJECT_BINARY_DIR}/python/plait)
 file(GLOB sources CONFIGURE_DEPENDS src/*.c)
 add_library(plait_python MODULE ${sources})
 target_link_libraries(plait_python PRIVATE plait Python::Module Threads::Threads)
+# A small call is mostly calls into Python, which this makes direct.
+target_compile_options(plait_python PRIVATE -fno-plt)
 set_target_properties(plait_python PROPERTIES OUTPUT_NAME _core PREFIX "" SUFFIX .abi3.so
                                               LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)
 

@@ -17,24 +17,22 @@ DLPACK_CPU, DLPACK_CUDA, DLPACK_ROCM = 1, 2, 10
 
 
 class Library(NamedTuple):
-    """How to read and make one kind of array. src/operand.h lists the same fields."""
+    """How to read and make one kind of array. src/library.c lists the same fields."""
 
     # A packed row-major copy with the dtype named. For an INDIRECT array the name is None.
     convert: Callable[[Any, Any], Any]
     # Finds what the array's memory does not show. None finds PLAIN.
     screen: Callable[[Any], int] | None = None
     # Cheaper tests. If all are false and the array can be exported, `screen` is spared.
-    doubts: tuple[Callable[[Any], bool], ...] | None = None
+    doubts: tuple[Callable[[Any], bool], ...] = ()
     # Whether a complex array stands for the conjugate of its memory.
     is_conjugated: Callable[[Any], bool] | None = None
     # Gives a DLPack capsule. None stands for the buffer protocol.
     export: Callable[[Any], Any] | None = None
     # DLPack's table of C functions, which replaces `export` and `stream`.
     exchange: object = None
-    # Cheaper than `export`: the address, device number, format, element size, shape and strides in bytes.
-    attributes: Callable[[Any], tuple[Any, ...]] | None = None
-    # DLPack's type for the devices that `attributes` counts.
-    device_type: int = DLPACK_CUDA
+    # For arrays with CuPy's attributes, which are cheaper than `export`: DLPack's type for their devices.
+    attributes_device: int = 0
     # A new array with another's type and device, and the length or shape given. None has Plait allocate.
     empty: Callable[[Any, Any], Any] | None = None
     # Turns a new result into the kind of the argument given.
@@ -56,6 +54,11 @@ def _numpy() -> Library:
     from numpy import empty
 
     return Library(_convert_by_numpy, empty=lambda like, shape: empty(shape, like.dtype))
+
+
+@cache
+def _sequences() -> Library:
+    return _numpy()._replace(screen=lambda _: INDIRECT)
 
 
 def _empty_buffer(like: Any, shape: Any) -> Any:
@@ -130,8 +133,7 @@ def _cupy() -> Library:
     return Library(
         convert,
         export=methodcaller("__dlpack__", stream=-1),
-        attributes=attrgetter("data.ptr", "data.device_id", "dtype.char", "itemsize", "shape", "strides"),
-        device_type=DLPACK_ROCM if cupy.cuda.runtime.is_hip else DLPACK_CUDA,
+        attributes_device=DLPACK_ROCM if cupy.cuda.runtime.is_hip else DLPACK_CUDA,
         empty=empty,
         stream=cupy.cuda.get_current_stream,
     )
@@ -179,7 +181,7 @@ def is_scipy_like(kind: type) -> bool:
 
 
 def library_of(kind: type, has_buffer: bool) -> Library | None:
-    """The library of a type, or None if it is no array. The extension remembers the answer."""
+    """One of the few libraries above, or None if the type is no array. The extension remembers it."""
     if derives_from(kind, "numpy.ma", "MaskedArray"):
         raise TypeError("Plait would ignore the mask of a masked array: pass x.filled(0) or x.data")
     if derives_from(kind, "numpy", "ndarray"):
@@ -195,7 +197,7 @@ def library_of(kind: type, has_buffer: bool) -> Library | None:
     if has_buffer:
         return BUFFERS
     if issubclass(kind, list | tuple | range) or hasattr(kind, "__array__"):
-        return _numpy()._replace(screen=lambda _: INDIRECT)
+        return _sequences()
     return None
 
 

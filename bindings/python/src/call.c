@@ -52,9 +52,9 @@ bool check_status(call *c, plait_status status)
 
 /* ---- Streams ---- */
 
-PyObject *leading_library(const call *c)
+const library *leading_library(const call *c)
 {
-    PyObject *of_matrix = NULL;
+    const library *of_matrix = NULL;
     for (int i = 0; i < c->count; i++) {
         const operand *o = &c->operands[i];
         if (o->array && !o->matrix)
@@ -84,10 +84,10 @@ static bool ask_for_stream(PyObject *function, int32_t id, stream *s)
 }
 
 /* A library that does not tell has the default stream, and may free its memory at any time after the call. */
-static bool find_stream(call *c, PyObject *library, stream *s)
+static bool find_stream(call *c, const library *l, stream *s)
 {
-    const dl_exchange *exchange = exchange_of(library);
-    PyObject *function = hook_of(library, HOOK_STREAM);
+    const dl_exchange *exchange = l ? l->exchange : NULL;
+    PyObject *function = l ? l->stream : NULL;
     Py_CLEAR(s->owner);
     s->handle = NULL;
     c->waits |= !exchange && !function;
@@ -98,7 +98,7 @@ static bool find_stream(call *c, PyObject *library, stream *s)
 
 static bool choose_stream(call *c)
 {
-    PyObject *leader = leading_library(c);
+    const library *leader = leading_library(c);
     find_stream(c, leader, &c->stream);
     for (int i = 0; i < c->count && !c->failed; i++) {
         const operand *o = &c->operands[i];
@@ -118,7 +118,7 @@ static bool choose_stream(call *c)
 /* Tells a library that the caller's own array is about to change. */
 static bool announce_write(call *c, const operand *o)
 {
-    PyObject *written = o->is_output && o->given ? hook_of(o->library, HOOK_WRITTEN) : NULL;
+    PyObject *written = o->is_output && o->given ? o->library->written : NULL;
     if (!written)
         return true;
     PyObject *reply = PyObject_CallFunctionObjArgs(written, o->array, NULL);

@@ -109,6 +109,6 @@ PyObject *result_of(call *c, const operand *out);
 PyObject *sparse_result(call *c, plait_sparse *handle);
 
 /* The library whose current stream the call follows, or null. */
-PyObject *leading_library(const call *c);
+const library *leading_library(const call *c);
 
 #endif

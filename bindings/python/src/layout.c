@@ -171,31 +171,86 @@ bool read_capsule(operand *o)
     return read_dl_tensor(o, &v->tensor);
 }
 
-static bool read_integers(PyObject *tuple, int count, int64_t *integers)
+/* ---- CuPy's attributes ---- */
+
+enum { DATA, PTR, DEVICE_ID, DTYPE, CHAR, ITEMSIZE, SHAPE, STRIDES, ATTRIBUTES };
+
+static PyObject *attributes[ATTRIBUTES];
+
+bool start_layouts(void)
 {
-    for (int i = 0; i < count; i++) {
-        PyObject *item = PyTuple_GetItem(tuple, i);
-        integers[i] = item ? PyLong_AsLongLong(item) : -1;
-        if (integers[i] == -1 && PyErr_Occurred())
+    const char *const names[] = {"data", "ptr", "device_id", "dtype", "char", "itemsize", "shape", "strides"};
+    for (int i = 0; i < ATTRIBUTES; i++) {
+        attributes[i] = PyUnicode_InternFromString(names[i]);
+        if (!attributes[i])
             return false;
     }
     return true;
 }
 
-bool read_attributes(operand *o, PyObject *attributes, int32_t device_type)
+/* Takes a borrowed item, or null for a failure. */
+static bool read_integer(PyObject *item, int64_t *value)
 {
-    enum { ADDRESS, DEVICE, FORMAT, SIZE, SHAPE, STRIDES, FIELDS };
-    int64_t numbers[2];
-    if (PyTuple_Size(attributes) != FIELDS || !read_integers(attributes, 2, numbers))
+    *value = item ? PyLong_AsLongLong(item) : -1;
+    return *value != -1 || !PyErr_Occurred();
+}
+
+static bool get_integer(PyObject *object, int attribute, int64_t *value)
+{
+    PyObject *number = PyObject_GetAttr(object, attributes[attribute]);
+    const bool done = read_integer(number, value);
+    Py_XDECREF(number);
+    return done;
+}
+
+/* The tuple's length, or -1. */
+static int get_integers(PyObject *object, int attribute, int64_t *values)
+{
+    PyObject *tuple = PyObject_GetAttr(object, attributes[attribute]);
+    Py_ssize_t count = tuple ? PyTuple_Size(tuple) : -1;
+    for (Py_ssize_t i = 0; i < count; i++)
+        if (count > MAX_DIMS || !read_integer(PyTuple_GetItem(tuple, i), &values[i]))
+            count = -1;
+    Py_XDECREF(tuple);
+    return (int)count;
+}
+
+/* The element's size, or 0. Calls mostly repeat a dtype, so the last is remembered. */
+static int64_t get_element(operand *o)
+{
+    static PyObject *last;
+    static int last_code;
+    static int64_t last_size;
+    PyObject *dtype = PyObject_GetAttr(o->array, attributes[DTYPE]);
+    int code = last_code;
+    int64_t size = dtype ? last_size : 0;
+    if (dtype && dtype != last) {
+        PyObject *letter = PyObject_GetAttr(dtype, attributes[CHAR]);
+        const char *format = letter ? PyUnicode_AsUTF8AndSize(letter, NULL) : NULL;
+        code = format && get_integer(dtype, ITEMSIZE, &size) ? code_of_format(format) : DL_OPAQUE;
+        Py_XDECREF(letter);
+        PyObject *forgotten = last;
+        last = dtype;
+        last_code = code;
+        last_size = size;
+        dtype = forgotten;
+    }
+    Py_XDECREF(dtype);
+    return set_element(o, code, size) ? size : 0;
+}
+
+bool read_attributes(operand *o, int32_t device_type)
+{
+    int64_t address, id;
+    PyObject *data = PyObject_GetAttr(o->array, attributes[DATA]);
+    const bool placed = data && get_integer(data, PTR, &address) && get_integer(data, DEVICE_ID, &id);
+    Py_XDECREF(data);
+    const int64_t size = placed ? get_element(o) : 0;
+    const int ndim = size ? get_integers(o->array, SHAPE, o->shape) : -1;
+    if (ndim < 0 || get_integers(o->array, STRIDES, o->strides) != ndim)
         return false;
-    PyObject *shape = PyTuple_GetItem(attributes, SHAPE);
-    const char *format = PyUnicode_AsUTF8AndSize(PyTuple_GetItem(attributes, FORMAT), NULL);
-    const int64_t size = format ? PyLong_AsLong(PyTuple_GetItem(attributes, SIZE)) : 0;
-    if (!format || !set_element(o, code_of_format(format), size) || !set_rank(o, (int)PyTuple_Size(shape)) ||
-        !read_integers(shape, o->ndim, o->shape) ||
-        !read_integers(PyTuple_GetItem(attributes, STRIDES), o->ndim, o->strides))
-        return false;
-    o->data = (void *)(uintptr_t)numbers[ADDRESS];
+    o->ndim = ndim;
+    o->data = (void *)(uintptr_t)address;
     settle_strides(o, false, size);
-    return set_device(o, (dl_device){device_type, (int32_t)numbers[DEVICE]});
+    return set_device(o, (dl_device){device_type, (int32_t)id});
 }

@@ -1,8 +1,10 @@
-/* Each of these sets a dense operand's device, elements and layout. */
+/* Each reader sets a dense operand's device, elements and layout. */
 #ifndef PYTHON_LAYOUT_H
 #define PYTHON_LAYOUT_H
 
 #include "operand.h"
+
+bool start_layouts(void);
 
 /* From o->array's buffer, which it holds. */
 bool read_buffer(operand *o);
@@ -12,7 +14,7 @@ bool read_dl_tensor(operand *o, const dl_tensor *t);
 /* From o->capsule. */
 bool read_capsule(operand *o);
 
-/* From what a Library's `attributes` gave. It may fail with no exception set. */
-bool read_attributes(operand *o, PyObject *attributes, int32_t device_type);
+/* From the attributes of an array like CuPy's. It may fail with no exception set. */
+bool read_attributes(operand *o, int32_t device_type);
 
 #endif

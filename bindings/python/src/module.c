@@ -1,6 +1,7 @@
 /* The module plait._core, and the names of its types and errors. */
 #include "array.h"
 #include "call.h"
+#include "layout.h"
 
 struct package package;
 
@@ -113,7 +114,7 @@ static bool populate(PyObject *module)
     for (int i = 0; i < COUNT_OF(lists); i++)
         if (PyModule_AddFunctions(module, lists[i]) < 0)
             return false;
-    return start_arguments() && start_operands() && start_queues() && start_matrices(module) &&
+    return start_arguments() && start_layouts() && start_queues() && start_matrices(module) &&
            start_arrays() && PyModule_AddStringConstant(module, "__version__", plait_version()) == 0;
 }
 

@@ -9,77 +9,13 @@
 /* What a Library's `screen` finds. */
 enum { PLAIN, INDIRECT, SPARSE };
 
-/* Programs can make types without end, as ctypes does for each length of array. */
-enum { MAX_KNOWN_TYPES = 256 };
-
-static PyObject *libraries; /* By type. */
-
-bool start_operands(void)
-{
-    libraries = PyDict_New();
-    return libraries;
-}
-
-/* ---- Libraries ---- */
-
-static PyObject *learn_library(PyObject *type, bool has_buffer)
-{
-    PyObject *library =
-        PyObject_CallFunctionObjArgs(package.library_of, type, has_buffer ? Py_True : Py_False, NULL);
-    if (!library)
-        return NULL;
-    if (PyDict_Size(libraries) >= MAX_KNOWN_TYPES)
-        PyDict_Clear(libraries);
-    if (library != Py_None && PyTuple_Size(library) != HOOK_COUNT)
-        PyErr_Format(PyExc_TypeError, "%R is not a Library", library);
-    else if (PyDict_SetItem(libraries, type, library) == 0)
-        return library;
-    Py_DECREF(library);
-    return NULL;
-}
-
-/* A new reference, to None for what is no array. */
-static PyObject *library_of(PyObject *object)
-{
-    PyObject *type = (PyObject *)Py_TYPE(object), *library = PyDict_GetItem(libraries, type);
-    return library ? Py_NewRef(library) : learn_library(type, PyObject_CheckBuffer(object));
-}
-
 int is_operand(PyObject *object)
 {
-    if (is_matrix(object))
-        return true;
-    PyObject *library = library_of(object);
-    const int answer = library ? library != Py_None : -1;
-    Py_XDECREF(library);
-    return answer;
+    const library *l;
+    return is_matrix(object) ? true : find_library(object, &l) ? l != NULL : -1;
 }
 
-PyObject *hook_of(PyObject *library, hook which)
-{
-    PyObject *field = library ? PyTuple_GetItem(library, which) : Py_None;
-    return field == Py_None ? NULL : field;
-}
-
-/* Opening a capsule compares its name, so the last one is remembered. */
-const dl_exchange *exchange_of(PyObject *library)
-{
-    static PyObject *last;
-    static const dl_exchange *table;
-    PyObject *capsule = hook_of(library, HOOK_EXCHANGE);
-    if (capsule && capsule != last) {
-        if (!PyCapsule_IsValid(capsule, DL_EXCHANGE_CAPSULE))
-            return NULL;
-        table = PyCapsule_GetPointer(capsule, DL_EXCHANGE_CAPSULE);
-        Py_XDECREF(last);
-        last = Py_NewRef(capsule);
-    }
-    return capsule && table->major == 1 && table->describe ? table : NULL;
-}
-
-/* ---- Reading ---- */
-
-static void release_array(operand *o)
+void release_operand(operand *o)
 {
     if (o->buffer.obj)
         PyBuffer_Release(&o->buffer);
@@ -90,12 +26,6 @@ static void release_array(operand *o)
     Py_CLEAR(o->array);
     o->flags = 0;
     o->is_read_only = false;
-}
-
-void release_operand(operand *o)
-{
-    release_array(o);
-    Py_CLEAR(o->library);
 }
 
 static void read_matrix(operand *o, const matrix *m)
@@ -126,62 +56,43 @@ static long ask(PyObject *function, PyObject *array)
     return answer;
 }
 
-static bool read_dense(operand *o, PyObject *library)
+static bool read_dense(operand *o, const library *l)
 {
-    const dl_exchange *exchange = exchange_of(library);
-    PyObject *export = hook_of(library, HOOK_EXPORT);
-    if (!export)
+    if (!l->export)
         return read_buffer(o);
     dl_tensor tensor;
-    if (!exchange)
-        o->capsule = PyObject_CallFunctionObjArgs(export, o->array, NULL);
-    if (exchange ? exchange->describe(o->array, &tensor) != 0 || !read_dl_tensor(o, &tensor)
-                 : !o->capsule || !read_capsule(o))
+    if (!l->exchange)
+        o->capsule = PyObject_CallFunctionObjArgs(l->export, o->array, NULL);
+    if (l->exchange ? l->exchange->describe(o->array, &tensor) != 0 || !read_dl_tensor(o, &tensor)
+                    : !o->capsule || !read_capsule(o))
         return false;
-    const long conjugated = o->traits & NEEDS_COMPLEX ? ask(hook_of(library, HOOK_CONJUGATED), o->array) : 0;
+    const long conjugated = o->traits & NEEDS_COMPLEX ? ask(l->is_conjugated, o->array) : 0;
     o->flags = conjugated > 0 ? PLAIT_CONJUGATED : 0;
     return conjugated >= 0;
 }
 
-static bool raises_no_doubt(PyObject *doubts, PyObject *array)
-{
-    bool plain = true;
-    for (Py_ssize_t i = PyTuple_Size(doubts) - 1; i >= 0 && plain; i--)
-        plain = ask(PyTuple_GetItem(doubts, i), array) == 0;
-    return plain;
-}
-
-static bool read_by_attributes(operand *o, PyObject *library, PyObject *getter)
-{
-    PyObject *attributes = PyObject_CallFunctionObjArgs(getter, o->array, NULL);
-    const bool done =
-        attributes &&
-        read_attributes(o, attributes, (int32_t)PyLong_AsLong(PyTuple_GetItem(library, HOOK_DEVICE_TYPE)));
-    Py_XDECREF(attributes);
-    return done;
-}
-
 /* The shortcuts that serve most arrays of a library. It sets no exception. */
-static bool read_quickly(operand *o, PyObject *library)
+static bool read_quickly(operand *o, const library *l)
 {
-    PyObject *doubts = hook_of(library, HOOK_DOUBTS), *getter = hook_of(library, HOOK_ATTRIBUTES);
-    if (!doubts && !getter)
+    if (!l->doubts[0] && !l->attributes_device)
         return false;
-    if (getter ? read_by_attributes(o, library, getter)
-               : raises_no_doubt(doubts, o->array) && read_dense(o, library))
+    bool plain = true;
+    for (int i = 0; i < MAX_DOUBTS && plain; i++)
+        plain = ask(l->doubts[i], o->array) == 0;
+    if (plain && (l->attributes_device ? read_attributes(o, l->attributes_device) : read_dense(o, l)))
         return true;
     PyErr_Clear();
     Py_CLEAR(o->capsule);
     return false;
 }
 
-static bool read_with(operand *o, PyObject *library)
+static bool read_with(operand *o, const library *l)
 {
-    if (read_quickly(o, library))
+    if (read_quickly(o, l))
         return true;
-    const long finding = ask(hook_of(library, HOOK_SCREEN), o->array);
+    const long finding = ask(l->screen, o->array);
     if (finding == PLAIN)
-        return read_dense(o, library);
+        return read_dense(o, l);
     if (finding < 0)
         return false;
     if (o->is_output || o->array != o->given) {
@@ -190,8 +101,7 @@ static bool read_with(operand *o, PyObject *library)
     }
     if (finding == SPARSE)
         return replace_array(o, PyObject_CallFunctionObjArgs(package.sparse, o->array, NULL));
-    PyObject *array =
-        PyObject_CallFunctionObjArgs(PyTuple_GetItem(library, HOOK_CONVERT), o->array, Py_None, NULL);
+    PyObject *array = PyObject_CallFunctionObjArgs(l->convert, o->array, Py_None, NULL);
     if (array == o->given) {
         PyErr_Format(PyExc_TypeError, "%s is a %R that cannot be read", o->name, Py_TYPE(array));
         Py_CLEAR(array);
@@ -203,20 +113,20 @@ bool replace_array(operand *o, PyObject *array)
 {
     if (!array)
         return false;
-    release_array(o);
+    release_operand(o);
     o->array = array;
     if (is_matrix(array)) {
         read_matrix(o, (matrix *)array);
         return true;
     }
-    PyObject *library = library_of(array);
-    if (library == Py_None)
-        PyErr_Format(PyExc_TypeError, "%s is a %R, not an array", o->name, Py_TYPE(array));
-    else if (library && !o->library)
-        o->library = Py_NewRef(library);
-    const bool done = library && library != Py_None && read_with(o, library);
-    Py_XDECREF(library);
-    return done;
+    const library *l;
+    if (!find_library(array, &l))
+        return false;
+    if (!l)
+        return PyErr_Format(PyExc_TypeError, "%s is a %R, not an array", o->name, Py_TYPE(array));
+    if (!o->library)
+        o->library = l;
+    return read_with(o, l);
 }
 
 bool read_operand(operand *o)
@@ -228,8 +138,7 @@ bool read_operand(operand *o)
 bool convert_operand(operand *o, plait_type type)
 {
     const operand old = *o;
-    if (!replace_array(o, PyObject_CallFunction(PyTuple_GetItem(o->library, HOOK_CONVERT), "Os", o->array,
-                                                type_name(type))))
+    if (!replace_array(o, PyObject_CallFunction(o->library->convert, "Os", o->array, type_name(type))))
         return false;
     const bool right = !o->matrix && o->type == type && o->ndim == old.ndim &&
                        memcmp(o->shape, old.shape, (size_t)o->ndim * sizeof *o->shape) == 0 &&

@@ -6,35 +6,17 @@
 
 enum { MAX_DIMS = 8 };
 
-/* The fields of the tuple plait._libraries.Library, which describes each. */
-typedef enum hook {
-    HOOK_CONVERT,
-    HOOK_SCREEN,
-    HOOK_DOUBTS,
-    HOOK_CONJUGATED,
-    HOOK_EXPORT,
-    HOOK_EXCHANGE,
-    HOOK_ATTRIBUTES,
-    HOOK_DEVICE_TYPE,
-    HOOK_EMPTY,
-    HOOK_ADOPT,
-    HOOK_STREAM,
-    HOOK_WRITTEN,
-    HOOK_COUNT
-} hook;
-
 /* What an element asks of the type that it is promoted to. The union of these gives NumPy's rule. */
 enum { NEEDS_DOUBLE = 1 << 0, NEEDS_COMPLEX = 1 << 1, IS_FLOATING = 1 << 2 };
 
 typedef struct operand {
     const char *name;
-    PyObject *given;   /* The argument, borrowed. Null if it was left out. */
-    PyObject *like;    /* For a new output: the argument whose kind it is to have, borrowed. */
-    PyObject *library; /* The argument's, or null. */
-    PyObject *array;   /* The argument, or its converted copy. */
-    PyObject *capsule; /* This or `buffer` pins the array's memory. */
-    Py_buffer buffer;
-    store *matrix; /* Null for a dense operand. */
+    PyObject *given;        /* The argument, borrowed. Null if it was left out. */
+    PyObject *like;         /* For a new output: the argument whose kind it is to have, borrowed. */
+    const library *library; /* The argument's, or null. */
+    PyObject *array;        /* The argument, or its converted copy. */
+    PyObject *capsule;      /* This or `buffer` pins the array's memory. */
+    store *matrix;          /* Null for a dense operand. */
 
     dl_device device;
     plait_type type; /* None if Plait cannot use the elements as they lie. */
@@ -44,16 +26,26 @@ typedef struct operand {
     void *data;
     int ndim;
     int64_t shape[MAX_DIMS], strides[MAX_DIMS]; /* Strides count elements. */
+    Py_buffer buffer;
 } operand;
 
-bool start_operands(void);
+/* Makes it an operand that was left out. Clearing all of it would be a tenth of a small call. */
+static inline void start_operand(operand *o)
+{
+    o->given = o->like = o->array = o->capsule = o->buffer.obj = NULL;
+    o->library = NULL;
+    o->matrix = NULL;
+    o->data = NULL;
+    o->device = (dl_device){DL_CPU, 0};
+    o->type = PLAIT_NO_TYPE;
+    o->traits = o->flags = 0;
+    o->is_read_only = false;
+    o->ndim = 0;
+    o->shape[0] = o->shape[1] = o->strides[0] = 0;
+}
 
 /* Whether the object's type is a kind of array or matrix; -1 on failure. */
 int is_operand(PyObject *object);
-
-/* A borrowed field of a Library, or null if it has none. No exception is set. */
-PyObject *hook_of(PyObject *library, hook which);
-const dl_exchange *exchange_of(PyObject *library);
 
 /* Describes o->given. Another library's sparse matrix is copied into one of ours. */
 bool read_operand(operand *o);

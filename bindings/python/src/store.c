@@ -10,7 +10,7 @@ static void prepare_lock(pthread_rwlock_t *lock)
     *lock = (pthread_rwlock_t)PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 }
 
-store *new_store(plait_sparse *handle, dl_device device, PyObject *library)
+store *new_store(plait_sparse *handle, dl_device device, const library *owner)
 {
     store *s = calloc(1, sizeof *s);
     if (!s) {
@@ -21,7 +21,7 @@ store *new_store(plait_sparse *handle, dl_device device, PyObject *library)
     s->handle = handle;
     s->storage = plait_sparse_storage(handle);
     s->device = device;
-    s->library = Py_XNewRef(library);
+    s->library = owner;
     s->references = 1;
     s->version = 1;
     prepare_lock(&s->lock);
@@ -46,7 +46,6 @@ void drop_store(store *s)
     if (thread)
         PyEval_RestoreThread(thread);
     Py_XDECREF(s->pins);
-    Py_XDECREF(s->library);
     pthread_rwlock_destroy(&s->lock);
     free(s);
 }

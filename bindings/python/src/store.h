@@ -5,14 +5,14 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
-#include "module.h"
+#include "library.h"
 
 typedef struct store {
     plait_sparse *handle;
     plait_storage storage; /* It never changes: new values are written over the old. */
     dl_device device;
-    PyObject *library; /* The one whose stream to follow when no dense operand says. May be null. */
-    PyObject *pins;    /* Null unless the arrays are borrowed, and so may change unseen. */
+    const library *library; /* The one whose stream to follow when no dense operand says. May be null. */
+    PyObject *pins;         /* Null unless the arrays are borrowed, and so may change unseen. */
     bool is_read_only;
 
     /* Guarded by the GIL. */
@@ -25,8 +25,8 @@ typedef struct store {
     _Atomic uint64_t regular_version; /* The last one found to have no zero on its diagonal. */
 } store;
 
-/* Takes over the handle, even on failure. `library` may be null. */
-store *new_store(plait_sparse *handle, dl_device device, PyObject *library);
+/* Takes over the handle, even on failure. `owner` may be null. */
+store *new_store(plait_sparse *handle, dl_device device, const library *owner);
 store *share_store(store *s);
 void drop_store(store *s);
 

@@ -68,7 +68,10 @@ plait_scalar take_beta(call *c)
 static operand *take(call *c, parameter p, bool is_output)
 {
     operand *o = &c->operands[c->count++];
-    *o = (operand){.name = parameter_name(p), .given = c->arguments[p], .is_output = is_output};
+    start_operand(o);
+    o->name = parameter_name(p);
+    o->given = c->arguments[p];
+    o->is_output = is_output;
     if (!o->given || c->failed || !require(c, read_operand(o)))
         return o;
     c->traits |= o->traits;
@@ -167,8 +170,8 @@ static PyObject *new_like(PyObject *empty, PyObject *like, int ndim, const int64
 bool provide(call *c, operand *out, const operand *like, int ndim, const int64_t *shape)
 {
     if (!out->given && !c->failed) {
-        PyObject *empty = hook_of(like->library, HOOK_EMPTY);
-        out->library = Py_NewRef(like->library);
+        PyObject *empty = like->library->empty;
+        out->library = like->library;
         out->like = like->given;
         require(c, replace_array(out, empty ? new_like(empty, like->array, ndim, shape)
                                             : new_array(c->device, like->type, ndim, shape)));
@@ -180,7 +183,7 @@ PyObject *result_of(call *c, const operand *out)
 {
     if (c->failed)
         return NULL;
-    PyObject *adopt = out->given ? NULL : hook_of(out->library, HOOK_ADOPT);
+    PyObject *adopt = out->given ? NULL : out->library->adopt;
     return adopt ? PyObject_CallFunctionObjArgs(adopt, out->array, out->like, NULL) : Py_NewRef(out->array);
 }
 

@@ -12,7 +12,9 @@ import plait
 
 CALLS = int(os.environ.get("PLAIT_TEST_CALLS", 1500))
 SKIPPED = {"configure", "read", "write"}
-FUNCTIONS = [f for name in plait.__all__ if name not in SKIPPED and inspect.isroutine(f := getattr(plait, name))]
+FUNCTIONS = [
+    f for name in plait.__all__ if name not in SKIPPED and inspect.isroutine(f := getattr(plait, name))
+]
 METHODS = ["set_values", "optimize", "asformat", "astype", "toarray", "__mul__", "__rsub__", "rmatvec"]
 CHOICES = {
     "format": ["csr", "csc", "coo", "bsr", "dia"],
@@ -37,7 +39,9 @@ def dense(rng, memory):
 
 def sparse(rng):
     shape = rng.choice([(2, 2), (2, 2), (2, 2), (2, 3), (0, 2), (0, 0)])
-    m = sp.coo_array(np.resize([1, 0, rng.choice([0, 2, 1j])], shape) * 1.0).asformat(rng.choice(["csr", "csc", "coo"]))
+    m = sp.coo_array(np.resize([1, 0, rng.choice([0, 2, 1j])], shape) * 1.0).asformat(
+        rng.choice(["csr", "csc", "coo"])
+    )
     a = plait.sparse(m)
     return rng.choice([a, a, a.H, m])
 
@@ -53,6 +57,7 @@ def argument(rng, name, memory, matrices):
     return dense(rng, memory) if luck < 0.7 else rng.choice(matrices if luck < 0.97 else [None, "a", [], 1])
 
 
+@pytest.mark.filterwarnings("ignore:Casting complex")
 @pytest.mark.parametrize("target", FUNCTIONS + METHODS, ids=lambda f: getattr(f, "__name__", f))
 def test_any_arguments(target):
     rng = random.Random(getattr(target, "__name__", target))

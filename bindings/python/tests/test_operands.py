@@ -132,6 +132,11 @@ def test_any_lender_of_dlpack():
     assert y.tolist() == [3, 5]
 
 
+def test_many_types_of_array():
+    for length in [*range(1, 40), 1]:
+        assert plait.asum((ctypes.c_double * length)(*[2] * length)) == 2 * length
+
+
 def test_no_operand_is_copied():
     """Each of these has 2^40 elements, and one in memory."""
     huge = np.broadcast_to(2.0, (1 << 40,))
