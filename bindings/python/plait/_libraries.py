@@ -155,7 +155,7 @@ def _to_numpy(x: Any) -> Any:
 
 def _convert_any(x: Any, dtype: str) -> Any:
     if x.__dlpack_device__()[0] == DLPACK_CPU:
-        return _convert_by_numpy(_to_numpy(x), dtype)
+        return _convert_by_numpy(x if hasattr(x, "__array__") else _to_numpy(x), dtype)
     if not hasattr(x, "__array_namespace__"):
         raise TypeError(f"a {type(x)} on a GPU must already be a packed array of {dtype}")
     namespace = x.__array_namespace__()

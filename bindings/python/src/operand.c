@@ -66,6 +66,9 @@ static bool read_dense(operand *o, const library *l)
     if (l->exchange ? l->exchange->describe(o->array, &tensor) != 0 || !read_dl_tensor(o, &tensor)
                     : !o->capsule || !read_capsule(o))
         return false;
+    /* Before version 1 a capsule could not say that its array is immutable, as JAX's are. */
+    if (o->capsule && !l->empty && PyCapsule_IsValid(o->capsule, DL_CAPSULE))
+        o->is_read_only = true;
     const long conjugated = o->traits & NEEDS_COMPLEX ? ask(l->is_conjugated, o->array) : 0;
     o->flags = conjugated > 0 ? PLAIT_CONJUGATED : 0;
     return conjugated >= 0;

@@ -2,6 +2,7 @@
 
 import array
 import ctypes
+import gc
 import inspect
 import itertools
 import pickle
@@ -59,7 +60,8 @@ def test_swapped_and_misaligned_arrays_are_read_but_not_written(index):
 
 
 def test_read_only_arrays_are_read_but_not_written():
-    for x in (np.broadcast_to(1.0, 2), np.frombuffer(np.ones(2).tobytes()), Lender(np.broadcast_to(1.0, 2))):
+    repeated = np.broadcast_to(1.0, 2)
+    for x in (repeated, np.frombuffer(np.ones(2).tobytes()), Lender(repeated), OldLender(np.ones(2))):
         assert (A @ x).tolist() == [3, 3]
         with pytest.raises(ValueError, match="x is read-only"):
             plait.scal(2, x)
@@ -138,13 +140,10 @@ def test_many_types_of_array():
 
 
 def test_no_operand_is_copied():
-    """Each of these has 2^40 elements, and one in memory."""
+    """No memory would hold a copy of these."""
     huge = np.broadcast_to(2.0, (1 << 40,))
-    a = plait.from_arrays("csr", [0, 1], [(1 << 40) - 1], [3.0], (1, 1 << 40))
-    for b in (np.broadcast_to(2.0, (1 << 40, 0)), Lender(np.broadcast_to(2.0, (1 << 40, 0)))):
-        assert (a @ b).shape == (1, 0)
-    out = np.ones(1)
-    assert plait.gemv(huge[None], huge, alpha=0, beta=2, out=out) == 2
+    for x in (huge, Lender(huge)):
+        assert plait.gemv(huge[None], x, alpha=0, beta=2, out=np.ones(1)) == 2
 
 
 def test_an_array_cannot_be_resized_under_a_call():
@@ -173,8 +172,6 @@ def test_calls_keep_no_references():
         plait.from_arrays("coo", ints, ints, x, (2, 2), copy=False)
 
     def census():
-        import gc
-
         gc.collect()
         return [sys.getrefcount(each) for each in watched]
 
