@@ -1,7 +1,7 @@
 """Times Plait from Python beside SciPy, CuPy or PyTorch, and checks each result against the peer's.
 
 python benchmark.py scipy [FILE...]      the peer's time over Plait's, on generated matrices or on files
-python benchmark.py cupy --overhead      what a call costs over the same call from C
+python benchmark.py cupy --overhead      the time of calls that have next to nothing to do
 """
 
 import argparse
@@ -21,6 +21,7 @@ import plait
 
 Call = Callable[[], Any]
 COLUMNS = 8
+PASSES = 20  # Over the tiny calls, whose best times count: a busy neighbour can double them.
 MOST_PRODUCTS = 20_000_000  # Larger sparse products are cut to their first rows.
 
 
@@ -204,10 +205,13 @@ def overhead(peer: SciPy, budget: float) -> None:
     """Empty operands leave Plait little but its checks, so their time bounds what Python adds."""
     print(f"{'microseconds a call':32}   empty  one element")
     sizes = [tiny_calls(peer, n) for n in (0, 1)]
+    best: dict[tuple[str, int], float] = defaultdict(lambda: float("inf"))
+    for _ in range(PASSES):
+        for n, calls in enumerate(sizes):
+            for name, call in calls.items():
+                best[name, n] = min(best[name, n], seconds(call, peer.wait, budget / PASSES))
     for name in sizes[0]:
-        print(
-            f"{name:32}" + "".join(f"{seconds(each[name], peer.wait, budget) * 1e6:8.2f}" for each in sizes)
-        )
+        print(f"{name:32}{best[name, 0] * 1e6:8.2f}{best[name, 1] * 1e6:8.2f}")
 
 
 def main() -> None:
@@ -220,7 +224,7 @@ def main() -> None:
     parser.add_argument("--format", choices=["csr", "csc", "coo"], default="csr")
     parser.add_argument("--budget", type=float, default=0.1, help="seconds for each timing")
     parser.add_argument("--overhead", action="store_true")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     warnings.filterwarnings("ignore", "Sparse|torch.triangular_solve|CSC or CSR")
     peer = PEERS[options.peer]()
     if options.overhead:
