@@ -10,7 +10,7 @@ BUILD ?= build
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 TESTS ?= .
-RACES ?= spmv spmv-transposed spmv-symmetric spmv-bsr spmv-sliced spmm-rows-8 spmm-rows-64 spmm-columns-8 sddmm-64 \
+RACES ?= spmv spmv-transposed spmv-symmetric spmv-coo spmv-bsr spmv-sliced spmm-rows-8 spmm-rows-64 spmm-columns-8 sddmm-64 \
          spsv spsm-rows spsm-columns ilu0 ic0 ic0-cg spgemm spgemm-values spadd csr2csc \
          axpy dot nrm2 iamax tiny-call gemm trsm trsm-skinny syrk-skinny batch-gemm batch-trsm \
          transpose transpose-square transpose-rectangle
@@ -50,7 +50,8 @@ test-large: tests
 
 bench: all
 	OMP_PROC_BIND=true $(BUILD)/bin/plait bench --device "$$DEVICE" --race "$$(echo $(RACES) | tr ' ' ,)" \
-	    $${MATRIX:+"$$MATRIX"}
+	    --markdown $(BUILD)/bench.md $${MATRIX:+"$$MATRIX"}
+	python3 bench/chart.py $(BUILD)/bench.md --out $(BUILD)/bench.svg
 
 clean:
 	rm -rf $(BUILD)

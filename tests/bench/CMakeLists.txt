@@ -8,6 +8,7 @@ plait_test(bench.families LABELS once
            COMMAND plait_command ${briefly} --race spmv-symmetric,spsv --family all --type z --peers none)
 plait_test(bench.opencl LABELS opencl ENVIRONMENT PLAIT_DEVICE=opencl COMMAND plait_command ${briefly} --race axpy)
 set_tests_properties(bench.opencl PROPERTIES SKIP_REGULAR_EXPRESSION "queue_create: ")
+plait_test(bench.chart LABELS once COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/chart $<TARGET_FILE:plait_command>)
 
 # The harness itself, through a program that has races with known faults.
 add_executable(faulty_bench faulty_races.c $<FILTER:$<TARGET_OBJECTS:plait_bench>,EXCLUDE,/races/>)
