@@ -145,7 +145,7 @@ static void scatter_part(void *context, int part, int parts)
  * each row's sum in memory, which only the shortest rows repay. */
 static bool suits_runs(const csr *a, uint32_t flags)
 {
-    enum { LEARNED_ROWS = 16384, LONG_MEAN = 15, LONG_MIRRORED_MEAN = 4, SAMPLES = 64 };
+    enum { LEARNED_ROWS = 16384, LONG_MEAN = 14, LONG_MIRRORED_MEAN = 4, SAMPLES = 64 };
     if (a->rows < LEARNED_ROWS || a->entries > (flags & MIRRORED ? LONG_MIRRORED_MEAN : LONG_MEAN) * a->rows)
         return false;
     int changes = 0;

@@ -116,13 +116,12 @@ static void multiply_run(entries e, const idx *offsets, range rows, int64_t limi
                   height = rows.end - rows.begin;
     scalar *y = (scalar *)v->y + rows.begin;
     offsets += rows.begin;
-    uint32_t filled = 0;
+    uint32_t filled = 1; /* About the rows that are not empty. */
     for (int64_t i = 0; i < height; i++) {
         lengths[i] = offsets[i + 1] - offsets[i];
         filled += lengths[i] > 0;
     }
-    const int depth =
-        min_of(MAX_DEPTH, (uint32_t)(count + count / 8) / max_of(filled, height / LANES) / LANES + 1);
+    const int depth = min_of(MAX_DEPTH, (uint32_t)(count + count / 8) / filled / LANES + 1);
     form_products(e, first, first + count, limit, products);
     for (int64_t i = 0; i < height; i += LANES) {
         if (count < height && offsets[i + LANES] == offsets[i]) {

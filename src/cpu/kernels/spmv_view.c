@@ -5,8 +5,9 @@
 #include <string.h>
 
 #include "core/matrix.h"
-#include "cpu/kernels/scalar.h"
+#include "cpu/kernels/simd.h"
 #include "cpu/kernels/spmv.h"
+#include "cpu/kernels/spmv_terms.h"
 
 /* Entries between a prefetch and its use. */
 enum { AHEAD = 2048 / sizeof(scalar) };
@@ -17,11 +18,11 @@ static void add_transposed(const csr *a, bool conjugated, range rows, const spmv
     const scalar *values = (const scalar *)a->values - a->base, *x = v->x, alpha = scalar_of(v->alpha);
     scalar *y = (scalar *)v->y - a->base;
     for (int64_t i = rows.begin; i < rows.end; i++) {
-        const scalar own = scaled(alpha, x[i]);
+        const multiplier own = multiplier_of(scaled(alpha, x[i]), conjugated);
         __builtin_prefetch(values + offsets[i] + AHEAD);
 #pragma GCC unroll 4
         for (int64_t k = offsets[i], end = offsets[i + 1]; k < end; k++)
-            y[columns[k]] = mul_add(conj_if(conjugated, values[k]), own, y[columns[k]]);
+            add_product(y + columns[k], values[k], own);
     }
 }
 
@@ -50,19 +51,20 @@ ALWAYS_INLINE void add_rows(const block_rows *a, uint32_t flags, range rows, con
     /* Rows and columns count from base * side. */
     for (int64_t i = (rows.begin + base) * side; i < (rows.end + base) * side; i++) {
         const int64_t first = offsets[i / side - base], end = offsets[i / side - base + 1];
-        const scalar own = scatters ? scaled(alpha, x[i]) : ZERO, *row = values + i % side * down;
+        const multiplier own = multiplier_of(scatters ? scaled(alpha, x[i]) : ZERO, conjugated != hermitian);
+        const scalar *row = values + i % side * down;
         const bool has_column = (gathers && scatters) || i < cols + base * side;
         scalar sum = (flags & PLAIT_UNIT) && has_column ? x[i] : ZERO;
         __builtin_prefetch(row + first * side * side + AHEAD);
         for (int64_t k = first; k < end; k++) {
             for (int64_t c = 0; c < side; c++) {
                 const int64_t j = columns[k] * side + c;
-                const scalar value = conj_if(conjugated, row[k * side * side + c * across]);
+                const scalar stored = row[k * side * side + c * across], value = conj_if(conjugated, stored);
                 if (__builtin_expect(is_off_diagonal_of(flags, i, j), 1)) {
                     if (gathers)
                         sum = mul_add(value, x[j], sum);
                     if (scatters)
-                        y[j] = mul_add(conj_if(hermitian, value), own, y[j]);
+                        add_product(y + j, stored, own);
                 } else if (j == i && !(flags & PLAIT_UNIT)) {
                     sum = mul_add(on_diagonal(flags, value), x[i], sum);
                 }
@@ -71,50 +73,6 @@ ALWAYS_INLINE void add_rows(const block_rows *a, uint32_t flags, range rows, con
         if (gathers || has_column)
             y[i] = add(y[i], scaled(alpha, sum));
     }
-}
-
-/* ---- Short rows of uneven length. The loop over each would end on a branch that cannot be predicted, so one
- * loop takes the entries of many, and looks up their rows. ---- */
-
-enum { RUN_ROWS = 256, RUN_ENTRIES = 4096, LABELS = 16 };
-
-ALWAYS_INLINE void add_run(const csr *a, uint32_t flags, range rows, const spmv_vectors *v, bool mirrors)
-{
-    const idx *offsets = (const idx *)a->offsets + rows.begin;
-    const int64_t first = offsets[0], count = offsets[rows.end - rows.begin] - first,
-                  top = rows.begin + a->base;
-    const idx *columns = (const idx *)a->columns - a->base + first;
-    const scalar *values = (const scalar *)a->values - a->base + first, *x = (const scalar *)v->x - a->base;
-    const scalar alpha = scalar_of(v->alpha);
-    scalar *y = (scalar *)v->y - a->base, own[RUN_ROWS], sums[RUN_ROWS], dropped[RUN_ROWS];
-    uint8_t row_of[RUN_ENTRIES + LABELS];
-    for (int64_t r = 0; r < rows.end - rows.begin; r++) {
-        int64_t k = offsets[r];
-        do
-            memset(row_of + (k - first), (int)r, LABELS);
-        while ((k += LABELS) < offsets[r + 1]);
-        own[r] = scaled(alpha, x[top + r]);
-        if (mirrors)
-            sums[r] = dropped[r] = ZERO;
-    }
-#pragma GCC unroll 4
-    for (int64_t k = 0; k < count; k++) {
-        const int64_t r = row_of[k], j = columns[k];
-        const scalar value = conj_if(flags & PLAIT_CONJUGATED, values[k]);
-        if (!mirrors) {
-            y[j] = mul_add(value, own[r], y[j]);
-            continue;
-        }
-        if (__builtin_expect(is_off_diagonal_of(flags, j, top + r), 0))
-            continue;
-        /* A branch would be as hard to predict as the end of a row. */
-        scalar *image = j != top + r ? y + j : dropped + r;
-        __asm__("" : "+r"(image));
-        *image = mul_add(conj_if(flags & PLAIT_HERMITIAN, value), own[r], *image);
-        sums[r] = mul_add(IS_COMPLEX && j == top + r ? on_diagonal(flags, value) : value, x[j], sums[r]);
-    }
-    for (int64_t r = 0; mirrors && r < rows.end - rows.begin; r++)
-        y[top + r] = add(y[top + r], scaled(alpha, sums[r]));
 }
 
 static void add_by_rows(const block_rows *a, uint32_t flags, range rows, const spmv_vectors *v)
@@ -135,20 +93,96 @@ static void add_by_rows(const block_rows *a, uint32_t flags, range rows, const s
         add_rows(a, flags, rows, v, a->block, gathers, scatters);
 }
 
+/* ---- Runs. The loop over a short row ends on a branch that cannot be predicted, so one loop takes the
+ * entries of many. A first pass writes what it needs to know of each row, and the next row overwrites any
+ * excess. ---- */
+
+enum {
+    RUN_ROWS = 256,
+    RUN_ENTRIES = 8192 / sizeof(scalar),
+    STEP = LANES < 4    ? 4 * LANES
+           : LANES < 16 ? 2 * LANES
+                        : LANES
+};
+
+static void add_transposed_run(const csr *a, bool conjugated, range rows, const spmv_vectors *v)
+{
+    const idx *offsets = a->offsets, *columns = (const idx *)a->columns - a->base;
+    const scalar *values = (const scalar *)a->values - a->base, *x = v->x, alpha = scalar_of(v->alpha);
+    const int64_t first = offsets[rows.begin], count = offsets[rows.end] - first;
+    scalar *y = (scalar *)v->y - a->base, products[RUN_ENTRIES + STEP];
+    for (int64_t i = rows.begin; i < rows.end; i++) {
+        const vec own = vec_of(scaled(alpha, x[i]));
+        int64_t k = offsets[i];
+        do {
+            __builtin_prefetch(values + k + AHEAD);
+#pragma GCC unroll 4
+            for (int n = 0; n < STEP; n += LANES)
+                vec_store(products + (k + n - first),
+                          vec_mul(own, vec_conj_if(conjugated, vec_load(values + k + n))));
+        } while ((k += STEP) < offsets[i + 1]);
+    }
+#pragma GCC unroll 4
+    for (int64_t k = 0; k < count; k++)
+        add_term(y + columns[first + k], products + k);
+}
+
+ALWAYS_INLINE void add_mirrored_run(const csr *a, uint32_t flags, range rows, const spmv_vectors *v)
+{
+    enum { LABELS = 16 };
+    const idx *offsets = (const idx *)a->offsets + rows.begin;
+    const int64_t height = rows.end - rows.begin, first = offsets[0], top = rows.begin + a->base;
+    const idx *columns = (const idx *)a->columns - a->base + first;
+    const scalar *values = (const scalar *)a->values - a->base + first, *x = (const scalar *)v->x - a->base;
+    const scalar alpha = scalar_of(v->alpha);
+    const bool conjugated = flags & PLAIT_CONJUGATED, hermitian = flags & PLAIT_HERMITIAN;
+    scalar *y = (scalar *)v->y - a->base, sums[RUN_ROWS], dropped[RUN_ROWS];
+    multiplier own[RUN_ROWS];
+    uint8_t row_of[RUN_ENTRIES + LABELS];
+    for (int64_t r = 0; r < height; r++) {
+        int64_t k = offsets[r];
+        do
+            memset(row_of + (k - first), (int)r, LABELS);
+        while ((k += LABELS) < offsets[r + 1]);
+        own[r] = multiplier_of(scaled(alpha, x[top + r]), conjugated != hermitian);
+        sums[r] = dropped[r] = ZERO;
+    }
+#pragma GCC unroll 2
+    for (int64_t k = 0, count = offsets[height] - first; k < count; k++) {
+        /* NOLINTNEXTLINE(*.Assign): the rows cover the run. */
+        const int64_t r = row_of[k], j = columns[k];
+        const scalar value = conj_if(conjugated, values[k]);
+        if (__builtin_expect(is_off_diagonal_of(flags, j, top + r), 0))
+            continue;
+        /* A branch would be as hard to predict as the end of a row. */
+        scalar *image = j != top + r ? y + j : dropped + r;
+        __asm__("" : "+r"(image));
+        add_product(image, values[k], own[r]);
+        sums[r] = mul_add(IS_COMPLEX && j == top + r ? on_diagonal(flags, value) : value, x[j], sums[r]);
+    }
+    for (int64_t r = 0; r < height; r++)
+        y[top + r] = add(y[top + r], scaled(alpha, sums[r]));
+}
+
 static void add_by_runs(const block_rows *a, uint32_t flags, range rows, const spmv_vectors *v)
 {
+    enum { FEWEST_ROWS = 8 };
     const idx *offsets = a->grid.offsets;
+    const int64_t readable = a->grid.entries + a->grid.base - STEP;
     const uint32_t rest = flags & (PLAIT_CONJUGATED | PLAIT_HERMITIAN);
     for (range run = {0, rows.begin}; (run.begin = run.end) < rows.end;) {
-        run.end = min_of(run.begin + RUN_ROWS, rows.end);
-        if (offsets[run.end] - offsets[run.begin] > RUN_ENTRIES)
+        const int64_t last = min_of(offsets[run.begin] + (int64_t)RUN_ENTRIES, readable);
+        int64_t height = RUN_ROWS;
+        while (offsets[run.end = min_of(run.begin + height, rows.end)] > last && height > FEWEST_ROWS)
+            height /= 2;
+        if (offsets[run.end] > last)
             add_by_rows(a, flags, run, v);
         else if (flags & PLAIT_TRANSPOSED)
-            add_run(&a->grid, rest, run, v, false);
+            add_transposed_run(&a->grid, flags & PLAIT_CONJUGATED, run, v);
         else if (flags & PLAIT_LOWER)
-            add_run(&a->grid, PLAIT_LOWER | rest, run, v, true);
+            add_mirrored_run(&a->grid, PLAIT_LOWER | rest, run, v);
         else
-            add_run(&a->grid, PLAIT_UPPER | rest, run, v, true);
+            add_mirrored_run(&a->grid, PLAIT_UPPER | rest, run, v);
     }
 }
 
