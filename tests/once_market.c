@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "support/data.h"
@@ -256,6 +257,17 @@ DEFINE_TEST(a_failed_write_leaves_the_old_file_whole)
     assert_null(strstr(run_program((const char *[]){"ls", "-A", temporary_path(""), NULL}).out, ".plait-"));
     assert_refused(plait_write_dense(queue, x.view, temporary_path("no/folder")), PLAIT_IO_ERROR,
                    "No such file");
+    assert_refused(plait_write_dense(queue, x.view, "/dev/full"), PLAIT_IO_ERROR, "No space left");
+
+    int ending = 0;
+    if (fork() == 0) { /* The limit's signal now kills the writer halfway. */
+        signal(SIGXFSZ, SIG_DFL);
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){50000, 50000});
+        _exit(plait_write_dense(queue, x.view, path));
+    }
+    assert_true(wait(&ending) > 0 && WIFSIGNALED(ending));
+    assert_string_equal(file_contents(path, NULL), "old");
 
     /* A write that succeeds goes through a link, and keeps the file's permissions. */
     struct stat about;

@@ -37,8 +37,8 @@ static plait_status make_room(plait_queue *host, market_file *f, plait_type type
                          2 * (double)info->rows * (double)index_size(wide);
     if (bytes > (double)physical_memory())
         return fail(PLAIT_NO_MEMORY,
-                    "%" PRId64 " x %" PRId64 " with %" PRId64 " entries needs %.3g GB to read, but "
-                    "this machine has %.3g GB",
+                    "%" PRId64 " x %" PRId64 " with %" PRId64 " entries needs %.1f GB to read, but "
+                    "this machine has %.1f GB",
                     info->rows, info->cols, info->listed, bytes / 1e9, (double)physical_memory() / 1e9);
     plait_storage *s = &f->entries;
     *s = plait_coordinates(info->rows, info->cols, 0, NULL, NULL, wide ? PLAIT_INT64 : PLAIT_INT32, NULL,

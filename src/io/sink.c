@@ -36,6 +36,18 @@ static int open_temporary(sink *s, const struct stat *old)
     return descriptor;
 }
 
+/* A name such as /dev/stdout may lead to a file that the process is already writing, which must not be
+ * replaced.
+ */
+static int open_descriptor(sink *s, const struct stat *old)
+{
+    struct stat stream;
+    for (int d = STDOUT_FILENO; old && d <= STDERR_FILENO; d++)
+        if (fstat(d, &stream) == 0 && stream.st_dev == old->st_dev && stream.st_ino == old->st_ino)
+            return fcntl(d, F_DUPFD_CLOEXEC, 0);
+    return old && !S_ISREG(old->st_mode) ? open(s->path, O_WRONLY | O_CLOEXEC) : open_temporary(s, old);
+}
+
 plait_status open_sink(sink *s, const char *path)
 {
     if (!path)
@@ -47,8 +59,7 @@ plait_status open_sink(sink *s, const char *path)
     const bool exists = stat(path, &old) == 0;
     if (!exists && errno != ENOENT)
         return system_failure(s);
-    s->descriptor = exists && !S_ISREG(old.st_mode) ? open(path, O_WRONLY | O_CLOEXEC)
-                                                    : open_temporary(s, exists ? &old : NULL);
+    s->descriptor = open_descriptor(s, exists ? &old : NULL);
     if (s->descriptor < 0)
         return system_failure(s);
     const char *suffix = strrchr(path, '.');
