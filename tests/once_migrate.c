@@ -72,6 +72,8 @@ DEFINE_TEST(what_cannot_be_migrated_is_an_error_with_its_line)
                                        6),
                        "--dry-run"),
                  1, "PM1005");
+    assert_exits(migrate_text("wide.c", "\xff\xfe\x2d\x4e"), 1,
+                 "PM1005"); /* It starts with no Latin letter. */
 }
 
 DEFINE_TEST(a_change_in_behaviour_is_a_warning)

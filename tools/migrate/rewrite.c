@@ -223,7 +223,9 @@ static bool lacks_header(source_file f)
 
 int64_t rewrite(source_file f, FILE *out)
 {
-    if (memchr(f.text, '\0', f.bytes < 4 ? f.bytes : 4)) {
+    const token start = {.text = f.text, .length = f.bytes < 4 ? f.bytes : 4};
+    if (memchr(start.text, '\0', start.length) || starts_with(start, "\xff\xfe") ||
+        starts_with(start, "\xfe\xff")) {
         diagnose(f.path, 1, WIDE_TEXT,
                  "the file is UTF-16 or UTF-32, which gcc does not read: save it as UTF-8");
         fwrite(f.text, 1, f.bytes, out);

@@ -81,6 +81,8 @@ tree list_tree(const char *source, const char *out)
             fts_set(walk, found, FTS_SKIP);
         else if (found->fts_info == FTS_F || found->fts_info == FTS_SL || found->fts_info == FTS_SLNONE)
             add_entry(&t, found, strlen(source));
+        else if (found->fts_level == 0 && found->fts_info == FTS_DEFAULT)
+            quit(EXIT_FAILURE, "%s is a pipe or a device, but migrate takes a file or a folder", source);
     }
     fts_close(walk);
     return t;
@@ -174,6 +176,7 @@ void write_entry(int folder, const entry *e, const char *text, size_t bytes)
     const char *slash = strrchr(e->target, '/');
     char temporary[32];
     snprintf(temporary, sizeof temporary, ".plait-%d", (int)getpid());
+    unlinkat(parent, temporary, 0); /* In a container, a run that was killed had the same number. */
     const bool written = S_ISLNK(e->about.st_mode) ? write_link(parent, temporary, e)
                                                    : write_file(parent, temporary, e, text, bytes);
     if (!written || renameat(parent, temporary, parent, slash ? slash + 1 : e->target) != 0) {
