@@ -1,5 +1,6 @@
 /* The `plait` command. */
 #include <errno.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -26,7 +27,7 @@ enum { COMMAND_COUNT = sizeof commands / sizeof commands[0] };
 
 void quit(int status, const char *format, ...)
 {
-    char text[2048];
+    static char text[1 << 17]; /* The cause may follow the longest path. */
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(text, sizeof text, format, arguments);
@@ -79,6 +80,10 @@ static int run(int argc, char **argv)
 {
     if (argc < 2)
         return usage(stderr, EXIT_USAGE);
+    if (argc == 3 && strcmp(argv[1], "help") == 0) {
+        argv[1] = argv[2];
+        argv[2] = "--help";
+    }
     if (strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0 || strcmp(argv[1], "help") == 0)
         return usage(stdout, EXIT_SUCCESS);
     if (strcmp(argv[1], "--version") == 0)
@@ -92,6 +97,7 @@ static int run(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    signal(SIGXFSZ, SIG_IGN); /* A write past the limit on size then fails, and is cleaned up. */
     const int status = run(argc, argv);
     if (fflush(stdout) != 0 || ferror(stdout))
         quit(EXIT_FAILURE, "cannot write to standard output: %s", strerror(errno));

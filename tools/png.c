@@ -2,6 +2,7 @@
 
 #include <arpa/inet.h>
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,18 +41,28 @@ static void write_image(FILE *file, const uint8_t *pixels, int width, int height
     free(packed);
 }
 
+/* The image goes into a new file beside the one that the path leads to, and then takes its place. */
 void write_png(const char *path, const uint8_t *pixels, int width, int height)
 {
+    char resolved[PATH_MAX];
     struct stat old;
-    const bool in_place = lstat(path, &old) == 0 && !S_ISREG(old.st_mode); /* A device, pipe or link. */
-    char *temporary = must_alloc((int64_t)strlen(path) + 32, 1);
-    sprintf(temporary, "%s.%d.part", path, (int)getpid());
-    FILE *file = in_place ? fopen(path, "wb") : fopen(temporary, "wbx");
+    const bool exists = stat(path, &old) == 0;
+    if (exists && !S_ISREG(old.st_mode))
+        quit(EXIT_FAILURE, "%s is not a regular file", path);
+    if (exists && (access(path, W_OK) != 0 || !realpath(path, resolved)))
+        quit(EXIT_FAILURE, "%s: %s", path, strerror(errno));
+    const char *target = exists ? resolved : path;
+    char *temporary = must_alloc((int64_t)strlen(target) + 32, 1);
+    sprintf(temporary, "%s.plait-%d", target, (int)getpid());
+    unlink(temporary); /* In a container, a run that was killed had the same number. */
+    FILE *file = fopen(temporary, "wbx");
     if (!file)
         quit(EXIT_FAILURE, "%s: %s", path, strerror(errno));
+    if (exists)
+        fchmod(fileno(file), old.st_mode & 0777);
     write_image(file, pixels, width, height);
-    const bool failed = ferror(file);
-    if (fclose(file) != 0 || failed || (!in_place && rename(temporary, path) != 0)) {
+    const bool failed = fflush(file) != 0 || ferror(file) || fsync(fileno(file)) != 0;
+    if (fclose(file) != 0 || failed || rename(temporary, target) != 0) {
         const int cause = errno;
         unlink(temporary);
         quit(EXIT_FAILURE, "%s: %s", path, strerror(cause));
