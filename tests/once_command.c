@@ -1,4 +1,5 @@
 /* The `plait` command, run as users run it. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -133,6 +134,80 @@ DEFINE_TEST(a_failed_solve_says_why_and_loses_nothing)
     assert_exits(PLAIT("solve", singular, "--out", singular), 2, "would replace an input");
 }
 
+/* Its eigenvalues surround zero, so only the normal equations serve. */
+static triplets cyclic_shift(int n)
+{
+    triplets t = triplets_empty(PLAIT_COMPLEX_DOUBLE, n, n);
+    for (int i = 0; i < n; i++)
+        triplets_add(&t, i, (i + 1) % n, (1 + i % 7) * cexp(I * i));
+    return t;
+}
+
+DEFINE_TEST(solve_falls_back_on_the_normal_equations)
+{
+    check_solve(cyclic_shift(300), PLAIT_COMPLEX_DOUBLE, "auto", "\"cgnr\"");
+    const char *path = write_matrix("a.mtx", cyclic_shift(300));
+    assert_exits(PLAIT("solve", path), 0, "also tried          bicgstab with none");
+    assert_exits(PLAIT("solve", path, "--method", "bicgstab"), 1, "300 zeros on its diagonal");
+    assert_exits(PLAIT("solve", path, "--method", "cg"), 1, "use bicgstab");
+    assert_exits(PLAIT("solve", path, "--method", "cgnr", "--precond", "ilu0"), 1, "use jacobi");
+}
+
+DEFINE_TEST(solve_gives_up_on_a_stall_unless_given_a_limit)
+{
+    enum { N = 1000 };
+    triplets t = triplets_empty(PLAIT_DOUBLE, N, N);
+    for (int i = 0; i < N; i++)
+        triplets_add(&t, i, i, (i % 2 ? -1 : 1) * pow(1e-14, (double)i / N));
+    const char *path = write_matrix("a.mtx", t);
+    assert_exits(PLAIT("solve", path, "--precond", "none", "--tolerance", "1e-15"), 1, "stopped falling");
+    assert_exits(
+        PLAIT("solve", path, "--precond", "none", "--tolerance", "1e-15", "--max-iterations", "20000"), 1,
+        "limit on iterations");
+}
+
+/* A shell's command, in which $0 is `plait`, run in the temporary folder. */
+static program_run in_shell(const char *command)
+{
+    return run_program((const char *[]){"sh", "-c", "cd \"$1\" && eval \"$2\"", command_path(),
+                                        temporary_path(""), command, NULL});
+}
+
+DEFINE_TEST(a_failed_write_leaves_the_old_file_and_no_other)
+{
+    static const char *const cases[][2] = {{"solve ../a.mtx --out x.mtx", "old/x.mtx"},
+                                           {"spy ../a.mtx --out link.png", "old/a.png"},
+                                           {"migrate ../a.mtx --out .", "old/a.mtx"}};
+    write_matrix("a.mtx", triplets_dominant(triplets_random(PLAIT_DOUBLE, 900, 900, 5, SCATTERED)));
+    assert_exits(in_shell("mkdir old && ln -s a.png old/link.png"), 0, "");
+    for (int i = 0; i < COUNT(cases); i++) {
+        char command[128];
+        const char *old = temporary_file(cases[i][1], "old");
+        snprintf(command, sizeof command, "cd old && ulimit -f 4 && PLAIT_DEVICE=cpu \"$0\" %s", cases[i][0]);
+        assert_exits(in_shell(command), 1, "File too large");
+        assert_string_equal(file_contents(old, NULL), "old");
+    }
+    assert_string_equal(in_shell("ls -A old").out, "a.mtx\na.png\nlink.png\nx.mtx\n");
+    const program_run run = PLAIT("solve", "--out", temporary_path("absent/x.mtx"));
+    assert_exits(run, 1, "absent/x.mtx: No such file");
+    assert_string_equal(run.out, "");
+}
+
+DEFINE_TEST(standard_streams_serve_as_files)
+{
+    write_matrix("a.mtx", triplets_of(PLAIT_DOUBLE, 1, 1, (number[]){4}));
+    const program_run run = in_shell("echo earlier; cat a.mtx | \"$0\" solve - --out /dev/stdout");
+    assert_exits(run, 0, "earlier\nmatrix ");
+    assert_says(run.out, "general\n1 1\n1\n");
+    assert_exits(in_shell("echo cudaFree | \"$0\" migrate /dev/stdin --dry-run"), 1, "is a pipe");
+}
+
+DEFINE_TEST(the_cause_survives_a_path_past_the_systems_limit)
+{
+    char path[6000] = {0};
+    assert_exits(PLAIT("migrate", memset(path, 'a', sizeof path - 1), "--dry-run"), 1, "File name too long");
+}
+
 DEFINE_TEST(solve_converges_on_the_definite_real_matrices)
 {
     const data_index index = read_index("matrices");
@@ -149,6 +224,12 @@ DEFINE_TEST(spy_draws_the_pattern_and_names_methods)
                  "{\"call\": \"spsv lower\", \"method\": \"");
     assert_memory_equal(file_contents(temporary_path("a.png"), NULL),
                         "\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\4\0\0\0\4\0", 24);
+    assert_exits(PLAIT("spy", path, "--out", temporary_path("a.svg")), 2, "end its name with .png");
+    const char *vast =
+        temporary_file("vast.mtx", "%%MatrixMarket matrix coordinate real general\n1 9000000000000000 0\n");
+    assert_exits(run_program((const char *[]){"ASAN_OPTIONS=allocator_may_return_null=1", command_path(),
+                                              "spy", vast, "--json", NULL}),
+                 0, "\"none\", \"why\": \"alloc: out of host memory");
 }
 
 int main(int argc, char **argv)
@@ -160,6 +241,11 @@ int main(int argc, char **argv)
         TEST(stat_agrees_with_the_index_of_forms),
         TEST(solve_picks_its_method_and_reports_the_true_residual),
         TEST(a_failed_solve_says_why_and_loses_nothing),
+        TEST(solve_falls_back_on_the_normal_equations),
+        TEST(solve_gives_up_on_a_stall_unless_given_a_limit),
+        TEST(a_failed_write_leaves_the_old_file_and_no_other),
+        TEST(standard_streams_serve_as_files),
+        TEST(the_cause_survives_a_path_past_the_systems_limit),
         TEST(solve_converges_on_the_definite_real_matrices),
         TEST(spy_draws_the_pattern_and_names_methods),
     };

@@ -53,8 +53,8 @@ double number_option(const char *name, const char *text, double least, double mo
 /* The index of an option's value in a list that ends with null. */
 int choice_option(const char *name, const char *text, const char *const *choices);
 
-/* Quits if both paths lead to one file. Either may be null. */
-void refuse_to_replace(const char *out, const char *input);
+/* Quits, before any work is done, if `out` has no folder to go in or is the input. Either may be null. */
+void check_output(const char *out, const char *input);
 
 /* ---- Reports: one line for each key, or one JSON object. ---- */
 

@@ -2,12 +2,13 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 host_matrix read_host_matrix(const char *path, plait_type type)
 {
     host_matrix m;
     must(plait_queue_create(&m.q, "cpu"));
-    must(plait_read(m.q, &m.handle, path, type, &m.info));
+    must(plait_read(m.q, &m.handle, strcmp(path, "-") == 0 ? "/dev/stdin" : path, type, &m.info));
     m.s = plait_sparse_storage(m.handle);
     return m;
 }
@@ -73,6 +74,14 @@ double complex element_of(const host_matrix *m, int64_t row, int64_t col)
             high = middle;
     }
     return 0;
+}
+
+int64_t zeros_on_diagonal(const host_matrix *m)
+{
+    int64_t zeros = 0;
+    for (int64_t i = 0; i < m->s.rows && i < m->s.cols; i++)
+        zeros += element_of(m, i, i) == 0;
+    return zeros;
 }
 
 bool equals_its_transpose(const host_matrix *m, bool conjugate)

@@ -13,12 +13,15 @@ typedef struct host_matrix {
     plait_file_info info;
 } host_matrix;
 
+/* The path "-" is standard input. */
 host_matrix read_host_matrix(const char *path, plait_type type);
 
 /* Diffusion on a cube of side^3 cells whose conductivity varies a hundredfold, held at zero on its faces. */
 host_matrix diffusion_matrix(int side);
 
 void free_host_matrix(host_matrix *m);
+
+int64_t zeros_on_diagonal(const host_matrix *m);
 
 /* Whether a square matrix equals its transpose, or with `conjugate` its adjoint, to within rounding. */
 bool equals_its_transpose(const host_matrix *m, bool conjugate);

@@ -24,6 +24,10 @@ typedef struct solver {
     double scale, b_norm; /* b and x are multiplied by `scale` while it iterates. */
     int64_t iterations;
     const char *trouble;
+    double mark; /* The residual at `marked_iteration`, when it last halved. */
+    int64_t marked_iteration;
+    bool curved_up, curved_down; /* Along some direction of CG's. Both show the matrix to be indefinite. */
+    bool stalled;
 } solver;
 
 static void note(solver *s, plait_status status)
@@ -93,6 +97,17 @@ static bool ratio(solver *s, number a, number b, number *result)
     return false;
 }
 
+/* On a definite matrix CG's error falls even while its residual rests, so it is left to finish. */
+static void watch_for_stall(solver *s, double residual)
+{
+    if (residual < s->mark / 2) {
+        s->mark = residual;
+        s->marked_iteration = s->iterations;
+    }
+    const bool is_definite = s->p->method == KRYLOV_CG && !(s->curved_up && s->curved_down);
+    s->stalled = s->p->patience > 0 && !is_definite && s->iterations - s->marked_iteration >= s->p->patience;
+}
+
 /* Counts an iteration, and says whether to make another. */
 static bool goes_on(solver *s)
 {
@@ -102,24 +117,31 @@ static bool goes_on(solver *s)
         s->p->progress(s->iterations, residual);
     if (!(residual < DIVERGED))
         s->trouble = isfinite(residual) ? "the residual grew without bound" : "a value became Inf or NaN";
-    return s->status == PLAIT_OK && !s->trouble && residual > s->p->tolerance &&
+    watch_for_stall(s, residual);
+    return s->status == PLAIT_OK && !s->trouble && !s->stalled && residual > s->p->tolerance &&
            s->iterations < s->p->max_iterations;
 }
 
 static void conjugate_gradients(solver *s)
 {
-    const plait_view r = s->r, direction = s->work[0], product = s->work[1];
+    const bool is_normal = s->p->method == KRYLOV_CGNR;
+    const plait_view r = s->r, direction = s->work[0], product = s->work[1],
+                     gradient = is_normal ? s->work[2] : r;
     number rho = 0, alpha, beta = 0;
     do {
-        const plait_view z = precondition(s, r, product);
-        const number next_rho = dot(s, r, z);
+        if (is_normal)
+            multiply(s, plait_adjoint(s->p->a), r, gradient);
+        const plait_view z = precondition(s, gradient, product);
+        const number next_rho = dot(s, gradient, z);
         if (rho != 0 && !ratio(s, next_rho, rho, &beta))
             return;
         rho = next_rho;
         combine(s, 1, z, beta, direction);
         multiply(s, s->p->a, direction, product);
-        if (!ratio(s, rho, dot(s, direction, product), &alpha))
+        const number curvature = dot(s, is_normal ? product : direction, product);
+        if (!ratio(s, rho, curvature, &alpha))
             return;
+        *(creal(curvature) > 0 ? &s->curved_up : &s->curved_down) = true;
         combine(s, alpha, direction, 1, s->p->x);
         combine(s, -alpha, product, 1, r);
     } while (goes_on(s));
@@ -184,6 +206,8 @@ static krylov_result iterate(solver *s)
                                    s->trouble ? s->trouble : "a value is Inf or NaN"};
         if (s->iterations >= p->max_iterations)
             return (krylov_result){s->iterations, residual, "it reached the limit on iterations"};
+        if (s->stalled)
+            return (krylov_result){s->iterations, residual, "the residual stopped falling"};
         if (idle == MAX_IDLE_RESTARTS)
             return (krylov_result){s->iterations, residual,
                                    s->trouble ? s->trouble
@@ -200,10 +224,11 @@ static krylov_result iterate(solver *s)
 plait_status krylov_solve(plait_queue *q, const krylov_problem *p, krylov_result *result)
 {
     const int64_t n = p->b.rows, pitch = (n + 63) / 64 * 64,
-                  count = p->method == KRYLOV_BICGSTAB ? MAX_VECTORS : 3;
+                  count = p->method == KRYLOV_BICGSTAB ? MAX_VECTORS : 3 + (p->method == KRYLOV_CGNR);
     void *memory;
     solver s = {.q = q,
                 .p = p,
+                .mark = 1,
                 .status = plait_alloc(q, &memory, (size_t)(count * pitch) * plait_type_size(p->b.type))};
     if (s.status != PLAIT_OK)
         return s.status;

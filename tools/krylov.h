@@ -7,7 +7,9 @@
 typedef enum krylov_method {
     KRYLOV_CG,   /* For a Hermitian matrix, or a real symmetric one. */
     KRYLOV_COCG, /* CG without conjugation, for a complex symmetric one. */
-    KRYLOV_BICGSTAB
+    KRYLOV_BICGSTAB,
+    KRYLOV_CGNR /* CG on a* a x = a* b, which the preconditioner is for. Slow, but the residual never grows.
+                 */
 } krylov_method;
 
 /* Applying it solves with `first`, then with `second`. Either is skipped if its matrix is null. */
@@ -25,6 +27,9 @@ typedef struct krylov_problem {
     int64_t max_iterations;
     /* Optional; called after each iteration with the estimated relative residual. */
     void (*progress)(int64_t iterations, double residual);
+    /* Optional: it stops if the residual has not halved in this many iterations, unless `a` looks definite.
+     */
+    int64_t patience;
 } krylov_problem;
 
 typedef struct krylov_result {

@@ -1,8 +1,12 @@
+#include <errno.h>
 #include <getopt.h>
+#include <libgen.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "command.h"
 
@@ -61,9 +65,13 @@ int choice_option(const char *name, const char *text, const char *const *choices
     quit(EXIT_USAGE, "--%s is \"%s\", not one of %s", name, text, list);
 }
 
-void refuse_to_replace(const char *out, const char *input)
+void check_output(const char *out, const char *input)
 {
     struct stat a, b;
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s", out ? out : "");
+    if (out && access(out, F_OK) != 0 && access(dirname(folder), W_OK) != 0)
+        quit(EXIT_FAILURE, "--out %s: %s", out, strerror(errno));
     if (out && input && stat(out, &a) == 0 && stat(input, &b) == 0 && S_ISREG(a.st_mode) &&
         a.st_dev == b.st_dev && a.st_ino == b.st_ino)
         quit(EXIT_USAGE, "--out %s would replace an input", out);

@@ -6,14 +6,16 @@
 enum { MAX_SHIFTS = 7 }; /* Each four times the last. */
 static const double FIRST_SHIFT = 1e-3;
 
-/* The inverse of m's diagonal, with ones where that has none. */
-static plait_sparse *inverse_diagonal(plait_queue *q, const host_matrix *m, plait_type type)
+/* The inverse of the diagonal of m, or with `normal` of m* m, with ones where that has none. */
+static plait_sparse *inverse_diagonal(plait_queue *q, const host_matrix *m, bool normal, plait_type type)
 {
     const int64_t n = m->s.rows;
     int64_t *indices = must_alloc(n, sizeof *indices);
     double complex *values = must_alloc(n, sizeof *values);
+    for (int64_t k = 0; normal && k < m->s.entries; k++)
+        values[column_of(m, k)] += creal(value_of(m, k) * conj(value_of(m, k)));
     for (int64_t i = 0; i < n; i++) {
-        const double complex inverse = 1 / element_of(m, i, i);
+        const double complex inverse = 1 / (normal ? values[i] : element_of(m, i, i));
         indices[i] = i;
         values[i] = isfinite(cabs(inverse)) ? inverse : 1;
     }
@@ -39,14 +41,16 @@ static plait_status shifted_ic0(plait_queue *q, plait_sparse *a, plait_sparse **
     return status;
 }
 
-plait_status make_preconditioner(plait_queue *q, precond_kind kind, const host_matrix *m, plait_sparse *a,
-                                 int64_t calls, preconditioner *out)
+plait_status make_preconditioner(plait_queue *q, precond_kind kind, const host_matrix *m, int64_t calls,
+                                 krylov_problem *p)
 {
+    plait_sparse *a = p->a.matrix;
+    preconditioner *out = &p->m;
     *out = (preconditioner){0};
     if (kind == PRECOND_NONE)
         return PLAIT_OK;
     if (kind == PRECOND_JACOBI) {
-        out->first = plait_whole(inverse_diagonal(q, m, plait_sparse_storage(a).value_type));
+        out->first = plait_whole(inverse_diagonal(q, m, p->method == KRYLOV_CGNR, p->b.type));
         out->first_is_inverse = true;
         return plait_optimize(q, out->first, PLAIT_FOR_SPMV, calls);
     }

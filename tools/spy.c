@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -98,33 +99,44 @@ typedef struct trial {
     bool optimized;
 } trial;
 
-/* Makes the call on a new copy of the matrix, and reports the method that served it. */
+/* Makes the call on `memory`, which has room for both its dense operands. */
+static plait_status make_call(plait_queue *q, plait_sparse_view a, trial t, void *memory)
+{
+    const plait_storage s = plait_sparse_storage(a.matrix);
+    const int64_t rows = t.flags & PLAIT_TRANSPOSED ? s.cols : s.rows, cols = s.rows + s.cols - rows;
+    const plait_view both = plait_matrix(memory, s.value_type, rows + cols, t.use.columns, t.use.columns, 1);
+    const plait_view x = plait_block(both, 0, 0, cols, both.cols),
+                     y = plait_block(both, cols, 0, rows, both.cols);
+    plait_status status = plait_fill(q, plait_real(0), both);
+    if (status == PLAIT_OK && t.optimized)
+        status = plait_optimize(q, a, t.use, EXPECTED_CALLS);
+    if (status != PLAIT_OK)
+        return status;
+    return t.use.purpose == PLAIT_SOLVE ? plait_spsm(q, plait_real(1), a, x, y)
+                                        : plait_spmm(q, plait_real(1), a, x, plait_real(0), y);
+}
+
+/* Reports the method that serves the call on a new copy of the matrix, or why none can. */
 static void try_call(plait_queue *q, const host_matrix *m, trial t, bool json)
 {
     const plait_type type = m->s.value_type;
     const plait_sparse_view a = plait_sparse_as(send_matrix(q, m, m->handle, type), t.flags);
-    const int64_t rows = t.flags & PLAIT_TRANSPOSED ? m->s.cols : m->s.rows,
-                  cols = m->s.rows + m->s.cols - rows;
     void *memory;
-    must(plait_alloc(q, &memory, (size_t)((rows + cols) * t.use.columns) * plait_type_size(type)));
-    const plait_view both = plait_matrix(memory, type, rows + cols, t.use.columns, t.use.columns, 1);
-    const plait_view x = plait_block(both, 0, 0, cols, both.cols),
-                     y = plait_block(both, cols, 0, rows, both.cols);
-    must(plait_fill(q, plait_real(0), both));
-    if (t.optimized)
-        must(plait_optimize(q, a, t.use, EXPECTED_CALLS));
-    if (t.use.purpose == PLAIT_SOLVE)
-        must(plait_spsm(q, plait_real(1), a, x, y));
-    else
-        must(plait_spmm(q, plait_real(1), a, x, plait_real(0), y));
-    const plait_call *call = plait_last_call(q);
+    plait_status status =
+        plait_alloc(q, &memory, (size_t)((m->s.rows + m->s.cols) * t.use.columns) * plait_type_size(type));
+    if (status == PLAIT_OK)
+        status = make_call(q, a, t, memory);
+    const char *method = status == PLAIT_OK ? plait_last_call(q)->method : "none",
+               *why = status == PLAIT_OK ? plait_last_call(q)->why : plait_message();
+    const int64_t kept = plait_sparse_plan_bytes(a.matrix);
     if (json) {
         report_item();
         report_text("call", t.name);
-        report_text("method", call->method);
-        report_text("why", call->why);
+        report_text("method", method);
+        report_text("why", why);
+        report_count("kept_bytes", kept);
     } else {
-        printf("%-28s%s%s%s\n", t.name, call->method, *call->why ? ": " : "", call->why);
+        printf("%-28s%-12s%9" PRId64 "  %s\n", t.name, method, (kept + 1023) / 1024, why);
     }
     must(plait_free(q, memory));
     plait_sparse_destroy(a.matrix);
@@ -158,7 +170,9 @@ int spy_command(int argc, char **argv)
     const char *path = parse_arguments(
         argc, argv, "Draws a matrix's pattern, and says which methods Plait chooses for it and why.", rules,
         REQUIRED_FILE);
-    refuse_to_replace(out, path);
+    if (out && (strlen(out) < 4 || strcasecmp(out + strlen(out) - 4, ".png") != 0))
+        quit(EXIT_USAGE, "--out is \"%s\", but the picture is a PNG: end its name with .png", out);
+    check_output(out, path);
     const int side = size ? (int)number_option("size", size, 1, 8192) : out ? PNG_SIDE : text_side();
     plait_queue *q;
     must(plait_queue_create(&q, device));
@@ -175,8 +189,9 @@ int spy_command(int argc, char **argv)
     report_count("cols", m.s.cols);
     report_count("entries", m.s.entries);
     report_text("device", plait_queue_device(q)->name);
+    report_count("optimized_for_calls", EXPECTED_CALLS);
     if (!json)
-        putchar('\n');
+        printf("\n%-28s%-12s%9s  %s\n", "call", "method", "keeps KiB", "why");
     report_methods(q, &m, json);
     end_report();
     free_host_matrix(&m);

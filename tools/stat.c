@@ -36,19 +36,18 @@ static void report_values(const host_matrix *m)
 
 static void report_structure(const host_matrix *m)
 {
-    int64_t longest = 0, empty = 0, bandwidth = 0, zero_pivots = 0;
+    int64_t longest = 0, empty = 0, bandwidth = 0;
     for (int64_t i = 0; i < m->s.rows; i++) {
         const int64_t begin = row_start(m, i), end = row_start(m, i + 1);
         longest = end - begin > longest ? end - begin : longest;
         empty += begin == end;
-        zero_pivots += i < m->s.cols && element_of(m, i, i) == 0;
         for (int64_t k = begin; k < end; k++)
             bandwidth = imaxabs(column_of(m, k) - i) > bandwidth ? imaxabs(column_of(m, k) - i) : bandwidth;
     }
     report_count("longest_row", longest);
     report_count("empty_rows", empty);
     report_count("bandwidth", bandwidth);
-    report_count("zeros_on_diagonal", zero_pivots);
+    report_count("zeros_on_diagonal", zeros_on_diagonal(m));
 }
 
 int stat_command(int argc, char **argv)

@@ -67,8 +67,8 @@ static void plait_solves(bench *b, const linear_system *s)
     if (ok(b, plait_sparse_create(b->q, &a, s->m->storage)) &&
         ok(b, plait_ic0(b->q, &f, plait_whole(a), NULL))) {
         const preconditioner m = {plait_lower(f), plait_adjoint(plait_lower(f)), false};
-        const krylov_problem p = {KRYLOV_CG,    plait_whole(a), m,   s->rhs->view, s->x->view,
-                                  s->tolerance, MAX_ITERATIONS, NULL};
+        const krylov_problem p = {KRYLOV_CG,      plait_whole(a), m, s->rhs->view, s->x->view, s->tolerance,
+                                  MAX_ITERATIONS, NULL,           0};
         krylov_result result;
         ok(b, plait_optimize(b->q, p.a, PLAIT_FOR_SPMV, EXPECTED_ITERATIONS));
         ok(b, plait_optimize(b->q, m.first, PLAIT_FOR_SPSV, EXPECTED_ITERATIONS));
