@@ -9,6 +9,8 @@
  * Every operation keeps these rules, on every device:
  *
  * - It returns a status, and on failure plait_message() names the cause. A refused call changes nothing.
+ *   One that runs out of memory leaks nothing, and leaves its inputs and the queue as they were, but may have
+ *   written part of its output.
  * - Its arrays lie in memory that the queue's device can reach. Nothing is copied there for you.
  * - It runs in the order of its queue, and may return before it has finished. A fault on the device is
  *   reported by the next call that waits.
