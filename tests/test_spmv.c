@@ -56,6 +56,21 @@ static void check_unanalysed_and_optimized(triplets t, storing s, uint32_t flags
     check_level(t, s, flags, WITH_VALUES);
 }
 
+DEFINE_TEST(sums_in_any_order)
+{
+    assert_ok(plait_queue_set(queue, PLAIT_REPEATABLE, 0));
+    for (int v = 0; v < 2 * PATTERN_KINDS; v++) {
+        const int mark = fixture_mark();
+        const storing s = all_storings[v % 2];
+        const uint32_t flags = PLAIT_TRANSPOSED | (v % 4 < 2 ? PLAIT_CONJUGATED : 0);
+        const triplets t = triplets_random(type_for(s, v), 900, 700, 7, (pattern_kind)(v / 2));
+        describe_case("case %d", v);
+        check_level(v % 3 ? t : triplets_jumbled(t), s, flags, v % 2 ? NO_ANALYSIS : STRUCTURE_ONLY);
+        free_fixtures(mark);
+    }
+    assert_ok(plait_queue_set(queue, PLAIT_REPEATABLE, 1));
+}
+
 DEFINE_TEST(every_storage_and_view)
 {
     for (int s = 0; s < COUNT(all_storings); s++)
@@ -223,6 +238,7 @@ DEFINE_TEST(real_matrices)
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {TEST(every_storage_and_view),
+                                       TEST(sums_in_any_order),
                                        TEST(every_pattern_at_a_threaded_size),
                                        TEST(blocks_of_any_side),
                                        TEST(long_rows_and_empty_rows),

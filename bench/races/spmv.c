@@ -47,6 +47,11 @@ static void plait_turns(bench *b, const product *p)
             against(b, "plain");
         plait_multiplies(b, p, UNANALYSED);
     }
+    while (!b->on_cpu && p->flags == PLAIT_TRANSPOSED && plait_turn(b, "any order")) {
+        ok(b, plait_queue_set(b->q, PLAIT_REPEATABLE, 0));
+        plait_multiplies(b, p, ANALYSED);
+        ok(b, plait_queue_set(b->q, PLAIT_REPEATABLE, 1));
+    }
 }
 
 /* ---- MKL ---- */

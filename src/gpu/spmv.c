@@ -80,34 +80,68 @@ static plait_status multiply_by_lanes(plait_queue *q, const spmv_problem *p, con
                       p->y.data, p->y.stride, p->alpha, p->beta, sweep_options(q, p, g->values, bytes));
 }
 
+static bool sums_in_any_order(const plait_queue *q, plait_type type)
+{
+    return !q->repeatable && (gpu_facts_of(q)->has_atomics64 || real_type_of(type) == PLAIT_FLOAT);
+}
+
+static storage_shape shape_of(operand a)
+{
+    const plait_storage *s = &a.matrix->stored;
+    const int64_t walks = s->format == PLAIT_FORMAT_COO || s->entries == 0 ? s->entries : s->rows;
+    return (storage_shape){walks,
+                           s->block,
+                           s->base,
+                           s->offset_type == PLAIT_INT64,
+                           s->index_type == PLAIT_INT64,
+                           (s->flags & PLAIT_BLOCKS_BY_COLUMN) != 0,
+                           (int32_t)a.flags};
+}
+
+static plait_status start_sums(plait_queue *q, const spmv_problem *p, int options)
+{
+    return gpu_launch(q, GPU_KERNEL("spmv_walk", "start_sums", p->a.type, false),
+                      THREADS_FOR(p->a.rows, SPMV_THREADS), p->a.rows,
+                      p->a.flags & PLAIT_UNIT ? p->a.cols : 0, p->x.data, p->x.stride, p->y.data, p->y.stride,
+                      p->alpha, p->beta, options);
+}
+
+static bool can_scatter(const plait_queue *q, operand a)
+{
+    csr stored;
+    return sums_in_any_order(q, a.type) && shape_flags(a) == PLAIT_TRANSPOSED &&
+           stored_csr(a.matrix, &stored);
+}
+
+static plait_status multiply_by_scattering(plait_queue *q, const spmv_problem *p)
+{
+    const plait_storage *s = &p->a.matrix->stored;
+    const storage_shape shape = shape_of(p->a);
+    const int options = sweep_options(q, p, NULL, 0);
+    chose(q, "scatter", "sums may come in any order, and the stored rows are read in place");
+    TRY(start_sums(q, p, options));
+    return gpu_launch(q, GPU_KERNEL("spmv_walk", "scatter_terms", p->a.type, false),
+                      BLOCKS(divide_up(s->entries, SCATTER_TILE), SPMV_THREADS), BY_VALUE(shape), s->entries,
+                      s->offsets, s->col_indices, s->values, p->x.data, p->x.stride, p->y.data, p->y.stride,
+                      p->alpha, options);
+}
+
 static plait_status multiply_by_walking(plait_queue *q, const spmv_problem *p)
 {
     const plait_storage *s = &p->a.matrix->stored;
-    const gpu_facts *facts = gpu_facts_of(q);
-    const bool is_coo = s->format == PLAIT_FORMAT_COO;
-    const storage_shape shape = {is_coo       ? s->entries
-                                 : s->entries ? s->rows
-                                              : 0,
-                                 s->block,
-                                 s->base,
-                                 s->offset_type == PLAIT_INT64,
-                                 s->index_type == PLAIT_INT64,
-                                 (s->flags & PLAIT_BLOCKS_BY_COLUMN) != 0,
-                                 (int32_t)p->a.flags};
+    const storage_shape shape = shape_of(p->a);
     const void *ends = s->ends || !s->offsets ? s->ends : (const char *)s->offsets + size_of(s->offset_type);
-    const bool in_any_order =
-        !q->repeatable && (facts->has_atomics64 || real_type_of(p->a.type) == PLAIT_FLOAT);
-    const int64_t span = in_any_order ? 0 : round_up(divide_up(p->a.rows, facts->units), SPMV_THREADS);
+    const int64_t span = sums_in_any_order(q, p->a.type)
+                             ? 0
+                             : round_up(divide_up(p->a.rows, gpu_facts_of(q)->units), SPMV_THREADS);
     const int64_t blocks = span ? divide_up(p->a.rows, span) : divide_up(shape.walks, SPMV_THREADS);
     const int options = sweep_options(q, p, NULL, 0);
     chose(q, "walk", "a graph is being captured, and the view was not analysed");
-    TRY(gpu_launch(q, GPU_KERNEL("spmv_walk", "start_sums", p->a.type, false),
-                   THREADS_FOR(p->a.rows, SPMV_THREADS), p->a.rows, p->a.flags & PLAIT_UNIT ? p->a.cols : 0,
-                   p->x.data, p->x.stride, p->y.data, p->y.stride, p->alpha, p->beta, options));
+    TRY(start_sums(q, p, options));
     return gpu_launch(q, GPU_KERNEL("spmv_walk", "add_terms", p->a.type, false),
                       BLOCKS_UP_TO(blocks, SPMV_THREADS), BY_VALUE(shape), span, s->offsets, ends,
-                      is_coo ? s->row_indices : NULL, s->col_indices, s->values, p->x.data, p->x.stride,
-                      p->y.data, p->y.stride, p->alpha, options);
+                      s->format == PLAIT_FORMAT_COO ? s->row_indices : NULL, s->col_indices, s->values,
+                      p->x.data, p->x.stride, p->y.data, p->y.stride, p->alpha, options);
 }
 
 static bool reads_in_place(operand a, block_rows *stored)
@@ -134,9 +168,11 @@ plait_status gpu_spmv(plait_queue *q, const spmv_problem *p)
         return multiply_by_lanes(q, p, &stored,
                                  stored.block > 1 ? "BSR is read in place" : "the matrix is tiny");
     const tiles_plan *tiles = find_tiles(p->a);
+    const bool captured = !tiles && is_capturing(q);
+    if (can_scatter(q, p->a) && takes(q, "scatter", tiles ? is_scattered(tiles) : captured))
+        return multiply_by_scattering(q, p);
     if (tiles)
         return multiply_tiles(q, p, tiles);
-    const bool captured = is_capturing(q);
     if (in_place && captured)
         return multiply_by_lanes(q, p, &stored, "a graph is being captured, and the view was not analysed");
     if (takes(q, "walk", false) || captured)

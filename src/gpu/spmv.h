@@ -61,6 +61,10 @@ typedef struct tiles_plan tiles_plan;
 const tiles_plan *find_tiles(operand a);
 plait_status plan_tiles(plait_queue *q, operand a, bool narrows, const tiles_plan **tiles);
 
+/* Whether the view's values lie so far apart in the stored array that scattering its terms would be faster.
+ */
+bool is_scattered(const tiles_plan *tiles);
+
 /* Without a plan it tiles the matrix in workspace, to the same bits. */
 plait_status multiply_tiles(plait_queue *q, const spmv_problem *p, const tiles_plan *tiles);
 

@@ -14,6 +14,7 @@ struct tiles_plan {
     plan plan;
     tiling tiles;
     csr pattern;
+    bool is_scattered;
     const form *form; /* Null if the pattern is the stored one. */
 };
 
@@ -52,6 +53,10 @@ static plait_status make_tiling(plait_queue *q, tiles_plan *t, bool narrows)
 {
     const csr *a = &t->pattern;
     tiling *tiles = &t->tiles;
+    /* Atomic sums into one element take about this many times as long as those into different ones. */
+    enum { CONTENTION = 128 };
+    const bool gathers_far =
+        t->form && t->form->sources && a->entries * size_of(a->type) > gpu_facts_of(q)->cache_bytes;
     uint32_t counts[TILING_COUNTS];
     tiles->count = tile_count(q, a);
     TRY(plan_alloc(q, &t->plan, &tiles->table, (tiles->count + 1) * TILE_WORDS, index_size(a->wide)));
@@ -61,11 +66,13 @@ static plait_status make_tiling(plait_queue *q, tiles_plan *t, bool narrows)
     TRY(gpu_launch(q, narrow, BLOCKS(0, SPMV_THREADS), NULL, NULL, NULL, NULL));
     TRY(prepare_to_collect_counts(q));
     TRY(fill_table(q, a, tiles, gpu_counters(q)));
-    TRY(gpu_launch(q, narrow, BLOCKS(narrows ? tiles->count : 0, SPMV_THREADS), tiles->table, a->columns,
-                   tiles->narrow, gpu_counters(q)));
+    TRY(gpu_launch(q, narrow, BLOCKS(narrows || gathers_far ? tiles->count : 0, SPMV_THREADS), tiles->table,
+                   a->columns, tiles->narrow, gpu_counters(q)));
     TRY(collect_counts(q, counts, TILING_COUNTS));
     tiles->cuts_rows = counts[CUT_ROWS] > 0;
-    if (counts[WIDE_TILES] <= tiles->count / 2)
+    const bool is_wide = counts[WIDE_TILES] > tiles->count / 2;
+    t->is_scattered = gathers_far && is_wide && counts[LONGEST_CUT_ROW] < a->entries / CONTENTION;
+    if (!narrows || !is_wide)
         return PLAIT_OK;
     plan_free(q, &t->plan, tiles->narrow);
     tiles->narrow = NULL;
@@ -91,6 +98,11 @@ const tiles_plan *find_tiles(operand a)
 {
     const tiles_plan *narrow = find_plan(a.matrix, &tiles_kind, NARROW_KEY | shape_flags(a));
     return narrow ? narrow : find_plan(a.matrix, &tiles_kind, shape_flags(a));
+}
+
+bool is_scattered(const tiles_plan *tiles)
+{
+    return tiles->is_scattered;
 }
 
 plait_status plan_tiles(plait_queue *q, operand a, bool narrows, const tiles_plan **tiles)

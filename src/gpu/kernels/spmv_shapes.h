@@ -2,7 +2,7 @@
 #ifndef SPMV_SHAPES_H
 #define SPMV_SHAPES_H
 
-enum { SPMV_THREADS = 256 };
+enum { SPMV_THREADS = 256, SCATTER_TILE = 8 * SPMV_THREADS };
 
 /* Bits of a kernel's `options`. */
 enum {
@@ -43,7 +43,7 @@ enum {
     TILE_WORDS
 };
 
-enum { CUT_ROWS, WIDE_TILES, TILING_COUNTS };
+enum { CUT_ROWS, LONGEST_CUT_ROW, WIDE_TILES, TILING_COUNTS };
 
 /* Products that a thread forms at once, for scalars of this size. */
 #define TILE_ITEMS(bytes) ((bytes) > 8 ? 4 : 8)

@@ -28,12 +28,15 @@ void find_tiles(GLOBAL const idx *offsets, int64_t rows, int base, int64_t tiles
         words[TILE_POSITION] = (idx)(cuts ? work - (row - 1) : start);
         words[TILE_CUTS_ROW] = cuts;
         words[TILE_ORIGIN] = -1;
-        if (cuts && counts)
+        if (cuts && counts) {
             fetch_add(counts + CUT_ROWS, 1);
+            fetch_max(counts + LONGEST_CUT_ROW, (uint32_t)min_of(start - previous, (int64_t)INT32_MAX));
+        }
     }
 }
 
-/* Gives 16-bit columns to each tile whose columns lie that close together. */
+/* Gives 16-bit columns to each tile whose columns lie that close together, and counts the others.
+ * Without `narrow` it only counts. */
 KERNEL(SPMV_THREADS)
 void narrow_tiles(team t, GLOBAL idx *table, GLOBAL const idx *columns, GLOBAL uint16_t *narrow,
                   GLOBAL uint32_t *counts)
@@ -51,9 +54,9 @@ void narrow_tiles(team t, GLOBAL idx *table, GLOBAL const idx *columns, GLOBAL u
     least = block_min(t, least);
     const bool fits = block_max(t, most) - least <= 0xffff;
     UNROLL_BY(4)
-    for (int64_t k = first; fits && k < end; k += SPMV_THREADS)
+    for (int64_t k = first; narrow && fits && k < end; k += SPMV_THREADS)
         narrow[k] = (uint16_t)(columns[k] - least);
-    if (thread_id() == 0 && fits)
+    if (thread_id() == 0 && fits && narrow)
         words[TILE_ORIGIN] = least;
     if (thread_id() == 0 && !fits)
         fetch_add(counts + WIDE_TILES, 1);
