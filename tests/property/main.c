@@ -141,9 +141,11 @@ int main(int argc, char **argv)
     signal(SIGTERM, stop);
     signal(SIGINT, stop);
     int failures = 0;
-    while (failures < MOST_FAILURES && cmocka_run_group_tests(tests, NULL, NULL) != 0) {
+    for (int64_t before = -1; failures < MOST_FAILURES && started > before; failures++) {
+        before = started;
+        if (cmocka_run_group_tests(tests, NULL, NULL) == 0)
+            break;
         say_how_to_repeat();
-        failures++;
     }
     printf("%" PRId64 " cases, of which %d failed.\n", started, failures);
     return failures > 0;

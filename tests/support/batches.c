@@ -2,15 +2,19 @@
 
 #include <inttypes.h>
 
+#include "support/graph.h"
+
 static operand random_operand(plait_type type, int64_t rows, int64_t cols, int64_t count, bool is_output)
 {
     const arrangement how = random_below(8) == 0 && !is_output ? REPEATED : (arrangement)random_below(2);
-    return (operand){dense_random(type, rows, cols * count, (layout)random_below(LAYOUT_COUNT)),
-                     rows,
-                     cols,
-                     count,
-                     how,
-                     is_output || random_below(2) ? 0 : PLAIT_CONJUGATED};
+    dense all = dense_random(type, rows, cols * count, random_layout());
+    const size_t excess = (uintptr_t)all.memory % plait_type_size(type);
+    if (how == LISTED && has_graphs() && all.view.data) { /* There, listed members must be wholly aligned. */
+        all.memory -= excess;
+        all.view.data = (char *)all.view.data - excess;
+        dense_upload(all);
+    }
+    return (operand){all, rows, cols, count, how, is_output || random_below(2) ? 0 : PLAIT_CONJUGATED};
 }
 
 /* A list names the members backwards. */
