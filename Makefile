@@ -4,6 +4,7 @@
 #   make run [MATRIX=file] [DEVICE=spec]   solve a sparse system
 #   make test [TESTS=regex]                the tests, on every device present
 #   make test-large                        the slow ones, and those past 2^31 elements
+#   make coverage                          the lines of src/ that the tests reach
 #   make bench [DEVICE=spec]               the figures of docs/performance.md
 
 BUILD ?= build
@@ -21,7 +22,7 @@ override DEVICE := $(or $(value DEVICE),auto)
 export MATRIX DEVICE
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all command tests run test test-large bench clean
+.PHONY: all command tests run test test-large coverage bench clean
 
 all: command
 	@cmake --build $(BUILD) --parallel $(JOBS)
@@ -47,6 +48,15 @@ test: tests
 
 test-large: tests
 	ctest --test-dir $(BUILD) --output-on-failure --label-regex large
+
+coverage:
+	@cmake/setup build test
+	cmake -S . -B $(BUILD)/coverage --log-level=WARNING -DPLAIT_TESTS=ON -DPLAIT_COVERAGE=ON $(CMAKE_FLAGS)
+	cmake --build $(BUILD)/coverage --parallel $(JOBS)
+	find $(BUILD)/coverage -name '*.gcda' -delete
+	ctest --test-dir $(BUILD)/coverage --parallel $(JOBS) --output-on-failure --exclude-regex '^(docs|install)$$' \
+	    --label-regex '^(cpu|once|opencl|cuda|hip|hip_on_cuda)$$'
+	tests/coverage $(BUILD)/coverage
 
 bench: all
 	OMP_PROC_BIND=true $(BUILD)/bin/plait bench --device "$$DEVICE" --race "$$(echo $(RACES) | tr ' ' ,)" \

@@ -4,6 +4,9 @@
 add_library(plait_internal INTERFACE)
 target_include_directories(plait_internal INTERFACE ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(plait_internal INTERFACE -ffp-contract=fast -fno-math-errno -fno-semantic-interposition)
+if(PLAIT_COVERAGE)
+  target_compile_options(plait_internal INTERFACE -Og --coverage -fprofile-update=atomic)
+endif()
 set(plait_dependencies OpenMP::OpenMP_C Threads::Threads ZLIB::ZLIB m ${CMAKE_DL_LIBS})
 
 file(GLOB sources CONFIGURE_DEPENDS core/*.c ops/*.c api/*.c io/*.c cpu/*.c gpu/*.c gpu/runtime/*.c)
