@@ -31,6 +31,47 @@ static void multiply_singly(const csr *a, range rows, const spmv_vectors *v)
     }
 }
 
+/* Finishes all rows as if they were empty, and then adds the sums of the others. */
+static void multiply_mostly_empty(const csr *a, range rows, const spmv_vectors *v)
+{
+    enum { GROUP = 8 };
+    const entries e = entries_of(a, v->x);
+    const idx *offsets = (const idx *)a->offsets;
+    const scalar alpha = scalar_of(v->alpha), beta = scalar_of(v->beta);
+    scalar *y = v->y;
+    for (; rows.begin + RUN_ROWS <= rows.end; rows.begin += RUN_ROWS) {
+        int64_t filled[RUN_ROWS], count = 0;
+        for (int64_t i = rows.begin; i < rows.begin + RUN_ROWS; i += LANES)
+            vec_finish(ONE, VEC_ZERO, beta, y + i, LANES);
+        for (int64_t i = rows.begin; i < rows.begin + RUN_ROWS; i += GROUP) {
+            if (offsets[i + GROUP] == offsets[i])
+                continue;
+#pragma GCC unroll 8
+            for (int r = 0; r < GROUP; r++) {
+                filled[count] = i + r;
+                count += offsets[i + r + 1] != offsets[i + r];
+            }
+        }
+        for (const int64_t *i = filled; i < filled + count; i++)
+            y[*i] = add(y[*i], scaled(alpha, sum_row(e, offsets[*i], offsets[*i + 1])));
+    }
+    multiply_singly(a, rows, v);
+}
+
+static bool is_mostly_empty(const idx *offsets, range rows)
+{
+    enum { SAMPLES = 16 };
+    const int64_t height = rows.end - rows.begin;
+    if (height < RUN_ROWS || offsets[rows.end] - offsets[rows.begin] > 4 * height)
+        return false;
+    int empty = 0;
+    for (int64_t n = 0; n < SAMPLES; n++) {
+        const idx *at = offsets + rows.begin + (height / SAMPLES - 1) * n + n % 7;
+        empty += at[1] == at[0];
+    }
+    return 2 * empty > SAMPLES;
+}
+
 static inline void form_products(entries e, int64_t k, int64_t end, int64_t limit, scalar *products)
 {
     for (; k < end && k + LANES <= limit; k += LANES, products += LANES)
@@ -116,18 +157,11 @@ static void multiply_run(entries e, const idx *offsets, range rows, int64_t limi
                   height = rows.end - rows.begin;
     scalar *y = (scalar *)v->y + rows.begin;
     offsets += rows.begin;
-    uint32_t filled = 1; /* About the rows that are not empty. */
-    for (int64_t i = 0; i < height; i++) {
+    const int depth = min_of(MAX_DEPTH, (uint32_t)(count + count / 8) / (uint32_t)height / LANES + 1);
+    for (int64_t i = 0; i < height; i++)
         lengths[i] = offsets[i + 1] - offsets[i];
-        filled += lengths[i] > 0;
-    }
-    const int depth = min_of(MAX_DEPTH, (uint32_t)(count + count / 8) / filled / LANES + 1);
     form_products(e, first, first + count, limit, products);
     for (int64_t i = 0; i < height; i += LANES) {
-        if (count < height && offsets[i + LANES] == offsets[i]) {
-            vec_finish(alpha, VEC_ZERO, beta, y + i, LANES);
-            continue;
-        }
         vec sums = sum_rows(products - first, offsets + i, lengths + i, depth);
         if (any_exceeds(lengths + i, depth * LANES))
             sums = add_tails(sums, products - first, offsets + i, lengths + i, depth * LANES);
@@ -156,6 +190,10 @@ static void multiply(const csr *a, range rows, const spmv_vectors *v)
 {
     const idx *offsets = a->offsets;
     int64_t i = rows.begin;
+    if (is_mostly_empty(offsets, rows)) {
+        multiply_mostly_empty(a, rows, v);
+        return;
+    }
     for (const bool by_runs = suits_runs(offsets, rows); by_runs && i + LANES <= rows.end;) {
         const int64_t last = min_of(rows.end, i + RUN_ROWS) - LANES;
         int64_t end = i;
