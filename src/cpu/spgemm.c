@@ -10,10 +10,10 @@ KERNEL_VARIANTS(spgemm_sparing_kernels, BY_TYPE, BY_INDEX, ANY_ISA);
 KERNEL_VARIANTS(spgemm_sort_kernels, ANY_TYPE, ANY_INDEX, BY_ISA);
 
 enum {
-
     SMALLEST_WINDOW = 1024,
     COLUMNS_PER_PRODUCT = 16, /* A wider window could cost more to clear than its thread's products do. */
-    DENSE_GRAIN = 16384       /* Products and elements that repay a thread. */
+    DENSE_GRAIN = 4096,       /* Products and elements that repay a thread, */
+    DENSE_PIECE = 1 << 17     /* and that repay taking rows as they come, from another thread's cache. */
 };
 
 /* Good enough to share out rows whose result is already there. */
@@ -119,18 +119,18 @@ typedef struct dense_job {
 
 static void make_dense_rows(void *context, int part, int parts)
 {
-    (void)part, (void)parts;
     dense_job *job = context;
-    for (int64_t piece; (piece = atomic_fetch_add(&job->ticket, 1)) < job->pieces;)
+    for (int64_t piece = part; piece < job->pieces; piece = parts + atomic_fetch_add(&job->ticket, 1))
         job->kernels->dense_rows(job->terms, share_of(job->c->rows, piece, job->pieces), job->c);
 }
 
 plait_status cpu_spgemm_dense(plait_queue *q, const terms *t, const plait_view *c)
 {
     const int64_t work = guess_products(t) + c->rows * c->cols / 4;
+    const int parts = (int)min_of(threads_for(q, work, DENSE_GRAIN), c->rows);
     dense_job job = {t, c, KERNELS(spgemm_sparing_kernels, q, t->type, t->wide),
-                     min_of(c->rows, 1 + work / DENSE_GRAIN), 0};
+                     min_of(c->rows, parts * (1 + work / parts / DENSE_PIECE)), 0};
     chose(q, "rows", "");
-    run_parts((int)min_of(threads_for(q, work, DENSE_GRAIN), c->rows), make_dense_rows, &job);
+    run_parts(parts, make_dense_rows, &job);
     return PLAIT_OK;
 }

@@ -35,7 +35,8 @@ static inline factors factors_of(const terms *t, bool has_values)
                      has_values,
                      false,
                      t->b.entries > PREFETCHED_FROM,
-                     has_values && t->b.entries<NARROW_MEAN * t->b.rows, t->b.entries> 12 * t->b.rows};
+                     has_values && (t->b.entries < NARROW_MEAN * t->b.rows),
+                     t->b.entries > 12 * t->b.rows};
 }
 
 static inline range positions_of(const csr *m, int64_t row)
