@@ -5,7 +5,7 @@
 
 #include "cpu/kernels/spmm.h"
 #include "cpu/spmm_pack.h"
-#include "cpu/threads.h"
+#include "cpu/spmv.h"
 #include "cpu/variants.h"
 #include "cpu/waiting.h"
 #include "ops/level1.h"
@@ -14,9 +14,9 @@
 KERNEL_VARIANTS(spmm_kernels, BY_TYPE, BY_INDEX, BY_ISA);
 
 enum {
-    ROW_COST = 4,       /* In entries. */
-    THREAD_WORK = 6000, /* Entries times cache lines in a row of b. */
+    THREAD_WORK = 3500, /* Entries times cache lines in a row of b. */
 
+    SMALL_WORK = 1 << 16,     /* Up to this, starting threads matters more than sharing out long rows. */
     PIECE_WORK = 1 << 18,     /* Some 200 us: enough to hide a ticket, and little to wait for at the end. */
     LONG_ROW = 512,           /* Shorter ones are never cut. */
     PANEL_BYTES = 128,        /* Of a packed row. */
@@ -237,15 +237,29 @@ static int64_t pieces_for(const schedule *s, int64_t cols)
     return s->threads == 1 ? 1 : s->threads * max_of(by_work, 1);
 }
 
+typedef struct small_job {
+    const spmm_kernels *kernels;
+    spmm_job job;
+} small_job;
+
+static void multiply_share(void *context, int part, int parts)
+{
+    const small_job *small = context;
+    small->kernels->multiply(&small->job, whole_rows(&small->job.a, part, parts));
+}
+
 static plait_status multiply_in_place(plait_queue *q, schedule *s)
 {
-    if (s->threads > 1)
+    const bool is_small = s->threads == 1 || work_of(&s->job.a, s->job.c.cols) <= SMALL_WORK;
+    if (!is_small)
         TRY(cut_pieces(q, s, pieces_for(s, s->job.c.cols)));
     if (!s->job.c.data)
         return PLAIT_OK;
-    if (s->threads > 1)
+    if (!is_small)
         return run_schedule(q, s);
-    s->kernels->multiply(&s->job, (range){0, s->job.a.rows});
+    small_job small = {s->kernels, s->job};
+    _Static_assert(sizeof small <= MAX_COPIED_CONTEXT, "threads get a copy");
+    run_small_job(s->threads, multiply_share, &small, sizeof small);
     return PLAIT_OK;
 }
 
@@ -287,7 +301,7 @@ static plait_status multiply_panels(plait_queue *q, schedule *s)
     return PLAIT_OK;
 }
 
-static plait_status multiply_packed(plait_queue *q, schedule *s, const spmm_problem *p)
+static plait_status pack_and_multiply(plait_queue *q, schedule *s, const spmm_problem *p)
 {
     const band *b;
     TRY(obtain_plan(q, p->source.matrix, &band_kind, p->source.flags, &p->a, &b));
@@ -311,7 +325,7 @@ plait_status cpu_spmm(plait_queue *q, const spmm_problem *p)
 {
     schedule s = schedule_of(q, p);
     if (p->b.col_stride != 1 || !takes(q, "rows", true))
-        return multiply_packed(q, &s, p);
+        return pack_and_multiply(q, &s, p);
     chose(q, "rows", "b's rows are contiguous");
     return multiply_in_place(q, &s);
 }

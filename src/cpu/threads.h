@@ -20,7 +20,7 @@ typedef void part_function(void *context, int part, int parts);
  */
 void run_threads(int parts, part_function *work, void *context);
 
-enum { MAX_COPIED_CONTEXT = 224 };
+enum { MAX_COPIED_CONTEXT = 240 };
 
 /* The same, but `work` may get a copy of the context, so its writes there are not seen afterwards. For jobs
  * of a few microseconds: this saves each thread two or three misses in its cache. */

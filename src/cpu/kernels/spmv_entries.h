@@ -2,6 +2,7 @@
 #ifndef CPU_KERNELS_SPMV_ENTRIES_H
 #define CPU_KERNELS_SPMV_ENTRIES_H
 
+#include "cpu/kernels/pairs.h"
 #include "cpu/kernels/spmv_vec.h"
 #include "cpu/kernels/tiles.h"
 
@@ -28,26 +29,31 @@ ALWAYS_INLINE scalar product_at(entries e, int64_t k)
     return mul(e.values[k], e.x[e.columns[k]]);
 }
 
-ALWAYS_INLINE scalar pair_at(entries e, int64_t k)
-{
-    const scalar first = mul(e.values[k], e.x[lane_index(e.columns + k, sizeof(idx), 0)]);
-    return mul_add(e.values[k + 1], e.x[lane_index(e.columns + k, sizeof(idx), 1)], first);
-}
-
+/* A row ends on one of a chain of branches, which is fewer instructions than a loop and its remainders. */
 ALWAYS_INLINE scalar sum_row(entries e, int64_t k, int64_t end)
 {
-    scalar sum = ZERO;
-    if (LANES > 1 && end - k >= max_of(LANES, 8)) {
-        vec sums = vec_mul(vec_load(e.values + k), gather(e, k));
+    enum { MOST_PAIRS = IS_COMPLEX ? 4 : 16, LINE_PAIRS = 32 / sizeof(scalar) };
+    pair sums = {ZERO, ZERO};
+    if (__builtin_expect(end - k > 2 * MOST_PAIRS + 1, 0)) {
+        vec lanes = vec_mul(vec_load(e.values + k), gather(e, k));
         for (k += LANES; k + LANES <= end; k += LANES)
-            sums += vec_mul(vec_load(e.values + k), gather(e, k));
-        sum = vec_sum(sums);
+            lanes += vec_mul(vec_load(e.values + k), gather(e, k));
+        sums = (pair){vec_sum(lanes), ZERO};
     }
-    for (; end - k >= 4; k += 4)
-        sum = add(sum, add(pair_at(e, k), pair_at(e, k + 2)));
-    if ((end - k) & 2)
-        sum = add(sum, pair_at(e, k));
-    return (end - k) & 1 ? add(sum, product_at(e, end - 1)) : sum;
+    const scalar *values = e.values + k;
+    const idx *columns = e.columns + k;
+    const int64_t left = end - k;
+    UNROLLED
+    for (int n = 0; n < 2 * MOST_PAIRS; n += 2) {
+        if (left < n + 2)
+            break;
+        if (n > 0 && n % (2 * LINE_PAIRS) == 0)
+            __builtin_prefetch(values + n + AHEAD);
+        const pair x = {e.x[lane_index(columns + n, sizeof(idx), 0)],
+                        e.x[lane_index(columns + n, sizeof(idx), 1)]};
+        sums = pair_mul_add((pair){values[n], values[n + 1]}, x, sums);
+    }
+    return left & 1 ? mul_add(values[left - 1], e.x[columns[left - 1]], pair_sum(sums)) : pair_sum(sums);
 }
 
 #endif

@@ -4,6 +4,7 @@
  * Loads of floating-point numbers set the pace, so long rows take their values a vector at a time, and spans
  * and bundles their elements of x too. */
 #define NARROW_VEC
+#include "cpu/kernels/pairs.h"
 #include "cpu/kernels/spsv_cursor.h"
 #include "cpu/kernels/tiles.h"
 
@@ -100,25 +101,17 @@ ALWAYS_INLINE void solve_short_rows(cursor *c, reading how, const int32_t *end, 
     } while (c->row < end);
 }
 
-/* Two real entries at a time, whose values take one load. */
-ALWAYS_INLINE scalar less_pairs(const cursor *c, reading how, int pairs, scalar sum)
+ALWAYS_INLINE scalar sum_pairs(const cursor *c, reading how, int width)
 {
-#if IS_COMPLEX
-    for (int k = 0; k < 2 * pairs; k++)
-        sum = mul_sub(value_ahead(c, how, k), c->x[c->columns[k]], sum);
-    return sum;
-#else
-    typedef real pair __attribute__((vector_size(2 * sizeof(real))));
-    pair sums = {sum, 0};
-#pragma GCC unroll 16
-    for (int n = 0; n < MOST_MIXED / 2; n++) {
-        if (n >= pairs)
+    pair sums = {ZERO, ZERO};
+    UNROLLED
+    for (int n = 0; n < MOST_MIXED; n += 2) {
+        if (width < n + 2)
             break;
-        const pair values = {value_ahead(c, how, 2 * n), value_ahead(c, how, 2 * n + 1)};
-        sums -= values * (pair){c->x[c->columns[2 * n]], c->x[c->columns[2 * n + 1]]};
+        const pair values = {value_ahead(c, how, n), value_ahead(c, how, n + 1)};
+        sums = pair_mul_add(values, (pair){c->x[c->columns[n]], c->x[c->columns[n + 1]]}, sums);
     }
-    return sums[0] + sums[1];
-#endif
+    return pair_sum(sums);
 }
 
 ALWAYS_INLINE void solve_mixed_rows(cursor *c, reading how, const int32_t *end)
@@ -130,7 +123,7 @@ ALWAYS_INLINE void solve_mixed_rows(cursor *c, reading how, const int32_t *end)
         ask_for_entries(c, how);
         if (how == COPIED_AHEAD)
             ask_for(c->values + width / 2, sizeof(scalar));
-        scalar sum = less_pairs(c, how, width / 2, *cell);
+        scalar sum = sub(*cell, sum_pairs(c, how, width));
         if (width % 2)
             sum = mul_sub(value_ahead(c, how, width - 1), c->x[c->columns[width - 1]], sum);
         pass_entries(c, how, width, width);
