@@ -6,7 +6,7 @@ static const char attachment[] = "PlaitILU";
 
 /* Right sides that a factor solves in place before it is optimized. A Krylov method that takes this many
  * mostly takes many more. */
-enum { SOLVES_IN_PLACE = 4 };
+enum { SOLVES_IN_PLACE = 2 };
 
 typedef struct ilu {
     plait_sparse *factor; /* It shares nothing with the matrix, so it can be reused while that changes. */

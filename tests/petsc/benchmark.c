@@ -1,9 +1,15 @@
-/* Times PETSc with and without the plug-in, in turns, and prints PETSc's time over the plug-in's. A solve
- * starts from a matrix that was never used, so it pays for its factor and for all optimizing. */
+/* Times PETSc with and without the plug-in, in turns, and prints PETSc's time over the plug-in's. The solver
+ * is CG with ILU(0) on each rank, and it solves three times:
+ *
+ *   first        on a matrix that was never used, so it pays for the factor and for all optimizing
+ *   new values   as in a Newton step: it factors again, and refreshes each copy
+ *   same matrix  with no setup */
 #include "support.h"
 
 enum { MOST_SIZES = 8, ROUNDS = 3 };
-typedef enum race { MULTIPLY, TRANSPOSED, SOLVE, RACE_COUNT } race;
+typedef enum race { MULTIPLY, TRANSPOSED, FIRST, NEW_VALUES, SAME_MATRIX, RACE_COUNT } race;
+static const char *const race_names[RACE_COUNT] = {"MatMult", "transposed", "first solve", "new values",
+                                                   "same matrix"};
 
 static double now(void)
 {
@@ -29,7 +35,7 @@ static PetscErrorCode time_products(Mat a, bool transposed, int count, double *s
     PetscFunctionReturn(PETSC_SUCCESS);
 }
 
-static PetscErrorCode time_solve(Mat a, bool ours, double *seconds, PetscInt *iterations)
+static PetscErrorCode time_solves(Mat a, bool ours, double seconds[RACE_COUNT], PetscInt *iterations)
 {
     KSPConvergedReason reason;
     Vec b, x;
@@ -46,9 +52,13 @@ static PetscErrorCode time_solve(Mat a, bool ours, double *seconds, PetscInt *it
     PetscCall(KSPGetPC(ksp, &pc));
     PetscCall(PCSetType(pc, PCBJACOBI));
     PetscCall(KSPSetFromOptions(ksp));
-    const double start = now();
-    PetscCall(KSPSolve(ksp, b, x));
-    *seconds = now() - start;
+    for (race r = FIRST; r <= SAME_MATRIX; r++) {
+        if (r == NEW_VALUES)
+            PetscCall(MatScale(a, 2));
+        const double start = now();
+        PetscCall(KSPSolve(ksp, b, x));
+        seconds[r] = now() - start;
+    }
     PetscCall(KSPGetIterationNumber(ksp, iterations));
     PetscCall(KSPGetConvergedReason(ksp, &reason));
     EXPECT(reason > 0, "The solve ended with %s", KSPConvergedReasons[reason]);
@@ -72,7 +82,7 @@ static PetscErrorCode run_row(int kind, double entries, double sums[RACE_COUNT])
         const int ours = turn % 2;
         PetscCall(use_plait(ours));
         PetscCall(MatDuplicate(original, MAT_COPY_VALUES, &a));
-        PetscCall(time_solve(a, ours, &seconds[SOLVE], &iterations[ours]));
+        PetscCall(time_solves(a, ours, seconds, &iterations[ours]));
         PetscCall(time_products(a, false, count, &seconds[MULTIPLY]));
         PetscCall(time_products(a, true, count, &seconds[TRANSPOSED]));
         PetscCall(MatDestroy(&a));
@@ -81,7 +91,7 @@ static PetscErrorCode run_row(int kind, double entries, double sums[RACE_COUNT])
     }
     PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%-10s %7.0e", families[kind].name, entries));
     for (race r = 0; r < RACE_COUNT; r++) {
-        PetscCall(PetscPrintf(PETSC_COMM_WORLD, " %11.1f %5.2f", 1e6 * best[r][1], best[r][0] / best[r][1]));
+        PetscCall(PetscPrintf(PETSC_COMM_WORLD, " %11.2f", best[r][0] / best[r][1]));
         sums[r] += log(best[r][0] / best[r][1]);
     }
     PetscCall(PetscPrintf(PETSC_COMM_WORLD, " %6d %5d\n", (int)iterations[0], (int)iterations[1]));
@@ -100,8 +110,10 @@ int main(int argc, char **argv)
     PetscCall(PetscOptionsGetRealArray(NULL, NULL, "-entries", sizes, &size_count, &is_given));
     PetscCall(PetscOptionsGetInt(NULL, NULL, "-family", &only, NULL));
     size_count = is_given ? size_count : 3;
-    PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%-10s %7s %17s %17s %17s %12s\n", "matrix", "entries",
-                          "MatMult us, ratio", "transposed", "solve", "iterations"));
+    PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%-10s %7s", "matrix", "entries"));
+    for (race r = 0; r < RACE_COUNT; r++)
+        PetscCall(PetscPrintf(PETSC_COMM_WORLD, " %11s", race_names[r]));
+    PetscCall(PetscPrintf(PETSC_COMM_WORLD, "   iterations\n"));
     for (int n = 0; n < size_count * FAMILY_COUNT; n++) {
         if (only >= 0 && n % FAMILY_COUNT != only)
             continue;
@@ -110,7 +122,7 @@ int main(int argc, char **argv)
     }
     PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%-18s", "geometric mean"));
     for (race r = 0; r < RACE_COUNT; r++)
-        PetscCall(PetscPrintf(PETSC_COMM_WORLD, " %17.2f", exp(sums[r] / rows)));
+        PetscCall(PetscPrintf(PETSC_COMM_WORLD, " %11.2f", exp(sums[r] / rows)));
     PetscCall(PetscPrintf(PETSC_COMM_WORLD, "\n"));
     PetscCall(PetscFinalize());
     return 0;
