@@ -74,6 +74,45 @@ ALWAYS_INLINE void place(const packed *p, int64_t *far_cursors, const window *w,
     }
 }
 
+/* Two shortcuts for the entries at the start of a row. Each returns the position at which it stopped. */
+typedef struct row_rest {
+    index_array columns;
+    const scalar *values;
+    bool conjugated;
+    int64_t i, k, end;
+} row_rest;
+
+/* Entries that come in the order of the diagonals, up to the `last`. They may leave some out. */
+ALWAYS_INLINE int64_t place_on_diagonals(const packed *p, const window *w, row_cursor *c, row_rest r,
+                                         int last)
+{
+    scalar *slots = diagonal_slot(p, w, r.i, 0);
+    int64_t d = c->hint;
+    for (; r.k < r.end && d < last; d++) {
+        const int64_t offset = read_index(r.columns, r.k) - r.i;
+        if (__builtin_expect(offset == w->diagonals[d], 1))
+            slots[d * PIECE] = present(conj_if(r.conjugated, r.values[r.k++]));
+        else if (offset < w->diagonals[d])
+            break;
+    }
+    c->hint = (int16_t)d;
+    return r.k;
+}
+
+/* Entries among the `wanted` columns that the row's slice reaches. */
+ALWAYS_INLINE int64_t place_near(const packed *p, const window *w, row_cursor *c, row_rest r, range wanted)
+{
+    const int64_t first = max_of(wanted.begin, w->origin), stride = c->height * WIDTH;
+    const uint64_t count = max_of(0, min_of(wanted.end, (int64_t)w->origin + w->reach) - first);
+    for (int64_t j; r.k < r.end && (uint64_t)((j = read_index(r.columns, r.k)) - first) < count; r.k++) {
+        p->columns[c->column] = (uint16_t)(j - w->origin);
+        ((scalar *)p->values)[c->value] = present(conj_if(r.conjugated, r.values[r.k]));
+        c->column += WIDTH;
+        c->value += stride;
+    }
+    return r.k;
+}
+
 /* The view comes by rows, so each window is finished while it is in the cache. */
 ALWAYS_INLINE void pack_rows(const packing *job, int64_t number, bool wide, bool mirrored)
 {
@@ -96,12 +135,14 @@ ALWAYS_INLINE void pack_rows(const packing *job, int64_t number, bool wide, bool
         for (int64_t i = w.first_row; i < w.first_row + w.rows; i++) {
             row_cursor c = cursors[i - w.first_row];
             int64_t k = read_index(offsets, i), end = read_index(offsets, i + 1);
-            /* A shortcut for entries that come in the order of the diagonals. */
             c.hint = (int16_t)(is_right ? first_right : 0);
             k += is_right && k < end && read_index(columns, k) == i;
-            for (const int most = c.height ? last : 0;
-                 k < end && c.hint < most && read_index(columns, k) - i == w.diagonals[c.hint]; c.hint++)
-                *diagonal_slot(&p, &w, i, c.hint) = present(conj_if(conjugated, values[k++]));
+            const row_rest rest = {columns, values, conjugated, i, k, end};
+            if (c.height && w.diagonal_count)
+                k = place_on_diagonals(&p, &w, &c, rest, last);
+            else if (c.height && !hermitian)
+                k = place_near(&p, &w, &c, rest,
+                               (range){is_right ? i + 1 : 0, mirrored && !is_right ? i + 1 : p.cols});
             for (; k < end; k++) {
                 const int64_t j = read_index(columns, k);
                 if (!mirrored || (j > i) == is_right)
