@@ -23,7 +23,8 @@ typedef enum mishap { NO_MISHAP, DISK_FULL, SIZE_LIMIT, KILLED } mishap;
 static mishap next_mishap;
 
 /* It takes the place of the C library's for the cache, and may stop halfway through a program. */
-ssize_t write(int file, const void *data, size_t bytes)
+ssize_t own_write(int file, const void *data, size_t bytes) __asm__("write");
+ssize_t own_write(int file, const void *data, size_t bytes)
 {
     const bool stops = bytes == SIZE && (next_mishap == DISK_FULL || next_mishap == KILLED);
     const ssize_t done = syscall(SYS_write, file, data, stops ? bytes / 2 : bytes);

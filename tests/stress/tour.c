@@ -111,5 +111,8 @@ int test_each_stop(CMUnitTestFunction test, int argc, char **argv)
     for (const stop *s = stops; s->name && count < COUNT(tests); s++)
         tests[count++] = (struct CMUnitTest){s->name, test, start_test, finish_test, (void *)s};
     prepare_tests(argc, argv);
+    /* Drivers built on LLVM replace the signal stack of the thread that loads them, which AddressSanitizer
+     * cannot bear in a thread that ends. */
+    plait_devices(NULL, 0, &(int){0});
     return _cmocka_run_group_tests("stops", tests, count, NULL, NULL) != 0;
 }
