@@ -194,8 +194,12 @@ plait_status check_factor(plait_queue *q, const char *name, const plait_scalar *
     if (s->im != 0 && !is_complex(type))
         return fail(PLAIT_BAD_TYPE, "%s is complex (%g%+gi) but the operation is %s", name, s->re, s->im,
                     type_name(type));
-    const bool single = real_type_of(type) == PLAIT_FLOAT;
-    *out = (factor){.re = single ? (float)s->re : s->re, .im = single ? (float)s->im : s->im};
+    *out = (factor){.re = s->re, .im = s->im};
+    if (real_type_of(type) == PLAIT_FLOAT) {
+        /* Volatile, since GCC 12 vectorizes a pair of roundings into nothing. */
+        const volatile float re = (float)s->re, im = (float)s->im;
+        *out = (factor){.re = re, .im = im};
+    }
     return PLAIT_OK;
 }
 

@@ -74,7 +74,8 @@ number rounded_to(plait_type type, number z)
 {
     const bool single = type_real_part(type) == PLAIT_FLOAT;
     const double im = type_is_complex(type) ? cimag(z) : 0;
-    return number_of(single ? (float)creal(z) : creal(z), single ? (float)im : im);
+    const volatile float parts[] = {(float)creal(z), (float)im}; /* GCC 12 may drop plain roundings. */
+    return single ? number_of(parts[0], parts[1]) : number_of(creal(z), im);
 }
 
 static _Thread_local uint64_t random_state;
