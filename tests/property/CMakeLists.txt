@@ -17,4 +17,6 @@ endforeach()
 foreach(device cpu cuda hip)
   plait_test(large_property.${device} LABELS large
              ENVIRONMENT PLAIT_DEVICE=${device} PLAIT_TEST_SEED=${seed} PLAIT_TEST_CASES=50000 COMMAND property)
+  plait_test(large_property.uncached.${device} LABELS large
+             ENVIRONMENT PLAIT_DEVICE=${device} PLAIT_TEST_WORK=3000000 PLAIT_TEST_CASES=100 COMMAND property)
 endforeach()

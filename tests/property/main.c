@@ -3,7 +3,7 @@
  *     PLAIT_TEST_SEED=1 PLAIT_TEST_CASES=1000000 property [PATTERN]
  *
  * Each case has its own seed, and they count up from the first. A pattern such as "spmv.*" or "*.[sz]" passes
- * over the seeds of other operations and types. */
+ * over the seeds of other operations and types. PLAIT_TEST_WORK=2000000 makes every case about that large. */
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <signal.h>
@@ -58,7 +58,7 @@ static const struct {
 
 static const char *pattern = "*";
 static uint64_t next_seed;
-static int64_t cases, started;
+static int64_t cases, started, fixed_work;
 static char how_to_repeat[160];
 
 static void say_how_to_repeat(void)
@@ -78,6 +78,8 @@ static void stop(int signal_number)
  * are larger. */
 static int64_t draw_work(void)
 {
+    if (fixed_work > 0)
+        return draw_between(fixed_work / 4 + 1, fixed_work);
     const int64_t luck = random_below(is_cpu() ? 1000 : 150);
     return luck < 3     ? draw_between(30000, 400000)
            : luck < 25  ? draw_between(3000, 30000)
@@ -105,8 +107,8 @@ static bool run_case(uint64_t seed)
     if (fnmatch(pattern, name, 0) != 0)
         return false;
     snprintf(how_to_repeat, sizeof how_to_repeat,
-             "Case %" PRId64 ", %s, repeats with PLAIT_TEST_SEED=%" PRIu64 " PLAIT_TEST_CASES=1\n", ++started,
-             name, seed);
+             "Case %" PRId64 ", %s, repeats with PLAIT_TEST_SEED=%" PRIu64 " PLAIT_TEST_CASES=1%s\n",
+             ++started, name, seed, fixed_work > 0 ? " and the same PLAIT_TEST_WORK" : "");
     draw_settings();
     operations[which].run(type, draw_work());
     free_fixtures(0);
@@ -134,6 +136,7 @@ int main(int argc, char **argv)
     pattern = argc > 1 ? argv[1] : pattern;
     next_seed = (uint64_t)number_from("PLAIT_TEST_SEED", 1);
     cases = number_from("PLAIT_TEST_CASES", DEFAULT_CASES);
+    fixed_work = number_from("PLAIT_TEST_WORK", 0);
     draws_details = true;
     setenv("OPENBLAS_NUM_THREADS", "1", 0); /* With more threads than the queue, it would not be offered. */
     prepare_tests(1, argv);
