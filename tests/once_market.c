@@ -103,6 +103,15 @@ DEFINE_TEST(untidy_files_read_like_clean_ones)
     }
 }
 
+DEFINE_TEST(columns_may_need_64_bits)
+{
+    const triplets t = read_path(temporary_file(
+        "wide.mtx",
+        "%%MatrixMarket matrix coordinate integer general\n2 5000000000 2\n2 4999999999 7\n1 3 -1\n"));
+    assert_true(t.cols == 5000000000 && t.count == 2);
+    assert_true(t.at[0].col == 2 && t.at[0].value == -1 && t.at[1].col == 4999999998 && t.at[1].value == 7);
+}
+
 DEFINE_TEST(faults_are_named_with_their_line)
 {
     static const char *const cases[][2] = {
@@ -283,6 +292,7 @@ int main(int argc, char **argv)
         TEST(each_form_gives_the_answer_in_its_index),
         TEST(each_real_matrix_gives_the_answer_in_its_index),
         TEST(untidy_files_read_like_clean_ones),
+        TEST(columns_may_need_64_bits),
         TEST(faults_are_named_with_their_line),
         TEST(other_encodings_and_archives_are_named),
         TEST(the_first_fault_of_a_long_file_is_the_one_named),

@@ -1,6 +1,5 @@
 /* Batches and groups of dense products and triangular solves. */
 #include <inttypes.h>
-#include <sys/mman.h>
 
 #include "support/batches.h"
 
@@ -117,24 +116,16 @@ DEFINE_TEST(extreme_pivots_are_divided_by)
 DEFINE_TEST(offsets_have_64_bits)
 {
     const int64_t far = INT64_C(1) << 31;
-    const size_t bytes = (size_t)(far + 8) * sizeof(float);
-    float *p = is_cpu() ? mmap(NULL, bytes, PROT_READ | PROT_WRITE,
-                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)
-                        : MAP_FAILED;
-    if (p == MAP_FAILED) {
-        skip();
-        return;
-    }
+    float *p = vast_array(far + 8, sizeof *p);
     const plait_batch a = plait_spaced(PLAIT_VEC(p, 1), far), c = plait_spaced(PLAIT_VEC(p + 1, 1), far);
-    p[0] = 2;
-    p[far] = 3;
+    const plait_view square = PLAIT_ROWMAJOR(p, 2, 2, far);
+    const dense numbers = dense_of(PLAIT_FLOAT, 2, 2, BY_ROWS, (number[]){2, NAN, 4, NAN});
+    assert_ok(plait_copy(queue, numbers.view, square));
     assert_ok(plait_gemm_batch(queue, 2, plait_real(1), a, a, plait_real(0), c));
-    assert_true(p[1] == 4 && p[far + 1] == 9);
     assert_ok(plait_trsm_batch(queue, 2, plait_real(5), plait_spaced(plait_lower(a.view), far), c));
-    assert_ok(
-        plait_transpose(queue, plait_real(1), PLAIT_ROWMAJOR(p, 2, 2, far), PLAIT_ROWMAJOR(p, 2, 2, far)));
-    assert_true(p[1] == 3 && p[far] == 10 && fabsf(p[far + 1] - 15) < 1e-5F);
-    munmap(p, bytes);
+    assert_ok(plait_transpose(queue, plait_real(1), square, square));
+    assert_ok(plait_copy(queue, square, numbers.view));
+    assert_dense(numbers, expect_exactly(dense_of(PLAIT_FLOAT, 2, 2, BY_ROWS, (number[]){2, 4, 10, 20})));
 }
 
 DEFINE_TEST(bad_arguments_are_refused)

@@ -95,6 +95,9 @@ DEFINE_TEST(zero_factors_keep_nan_out_wherever_they_lie)
                                                     transposed ? (number[]){1, 5} : (number[]){3, 3})));
         }
         const dense c = dense_filled(PLAIT_DOUBLE, 1, 1, BY_ROWS, 3);
+        for (int l = BY_COLUMNS; l <= BY_ROWS; l++)
+            check_gemv(&(product){GEMM, PLAIT_FLOAT, 70, 1, 300, {(layout)l}, .beta = 2, .alpha_at = at},
+                       false, false);
         assert_ok(plait_gemm(queue, zero, nan.view, nan.view, plait_real(2), c.view));
         assert_dense(c, expect_exactly(dense_filled(PLAIT_DOUBLE, 1, 1, BY_ROWS, 6)));
     }

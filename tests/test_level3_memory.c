@@ -1,6 +1,5 @@
 /* Dense level 3 on unusual memory: offsets past 32 bits, the least alignment, and captured graphs. */
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "support/dense.h"
 #include "support/graph.h"
@@ -49,21 +48,11 @@ static void check_operations_on(plait_view b, dense model)
 /* The second leading dimension is also past the vendors' integers. Only the rows themselves are touched. */
 DEFINE_TEST(offsets_have_64_bits)
 {
-    if (is_emulated_gpu())
-        skip();
     for (int64_t ld = INT64_C(1) << 30; ld <= INT64_C(1) << 31; ld *= 2) {
-        const size_t bytes = (size_t)((SIDE - 1) * ld + LENGTH) * sizeof(float);
-        float *memory = MAP_FAILED;
-        if (is_cpu())
-            memory =
-                mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        else if (plait_alloc(queue, &memory, bytes) != PLAIT_OK)
-            memory = MAP_FAILED;
-        if (memory == MAP_FAILED)
-            skip();
+        float *memory = vast_array((SIDE - 1) * ld + LENGTH, sizeof *memory);
         check_operations_on(PLAIT_ROWMAJOR(memory, SIDE, LENGTH, ld),
                             dense_random(PLAIT_FLOAT, SIDE, LENGTH, BY_ROWS));
-        assert_true(is_cpu() ? munmap(memory, bytes) == 0 : plait_free(queue, memory) == PLAIT_OK);
+        free_fixtures(0);
     }
 }
 

@@ -111,6 +111,13 @@ DEFINE_TEST(rows_that_repeat_or_shift_match_the_oracle)
     }
 }
 
+DEFINE_TEST(patterns_that_differ_in_one_late_column_add)
+{
+    const triplets a = triplets_random(PLAIT_DOUBLE, 9000, 9100, 7, BANDED), b = triplets_viewed(a, 0);
+    b.at[b.count - 1].col++;
+    check_matrices(0, &a, NULL, &b);
+}
+
 DEFINE_TEST(any_format_view_and_order_will_do)
 {
     for (int turn = 0; turn < (is_emulated_gpu() ? 14 : 70); turn++) {
@@ -292,6 +299,7 @@ int main(int argc, char **argv)
         TEST(products_match_the_oracle),
         TEST(sums_match_the_oracle),
         TEST(rows_that_repeat_or_shift_match_the_oracle),
+        TEST(patterns_that_differ_in_one_late_column_add),
         TEST(any_format_view_and_order_will_do),
         TEST(columns_may_be_many_and_far_apart),
         TEST(workspace_for_far_columns_does_not_grow_with_the_threads),

@@ -311,6 +311,45 @@ DEFINE_TEST(a_sum_finds_the_disorder_of_a_trusted_operand)
     }
 }
 
+/* The offsets agree with each other and with the entries, but leave the last row one short. */
+static void check_short_result(plait_terms terms)
+{
+    const int mark = fixture_mark();
+    plait_storage c = plait_sparse_storage(make_in_stages(terms, PLAIT_DOUBLE, (storing){0}, true));
+    int32_t *offsets = host_copy(c.offsets, c.rows + 1, sizeof *offsets);
+    offsets[c.rows] = (int32_t)--c.entries;
+    c.offsets = device_copy(offsets, c.rows + 1, sizeof *offsets);
+    const dense columns = dense_filled(PLAIT_INT32, c.entries, 1, BY_COLUMNS, 0),
+                values = dense_filled(PLAIT_DOUBLE, c.entries, 1, BY_COLUMNS, 0);
+    c.col_indices = columns.view.data;
+    c.values = values.view.data;
+    assert_refused(plait_terms_fill(queue, terms, c), PLAIT_BAD_STRUCTURE, "offsets");
+    dense_download(columns); /* It checks the padding. */
+    dense_download(values);
+    free_fixtures(mark);
+}
+
+DEFINE_TEST(a_result_with_too_little_room_is_not_overrun)
+{
+    static const int64_t lengths[] = {3, 40, 900};
+    for (int turn = 0; turn < 2 * COUNT(lengths); turn++) {
+        describe_case("turn %d", turn);
+        const int64_t cols = turn % 2 ? INT32_MAX : 2000;
+        triplets b = triplets_empty(PLAIT_DOUBLE, 30, cols), d = b;
+        for (int64_t k = 0; k < b.rows * lengths[turn / 2]; k++) {
+            triplets_add(&b, k % b.rows, random_below(cols), 1);
+            triplets_add(&d, k % b.rows, random_below(cols), 1);
+        }
+        const plait_sparse_view a = padded(triplets_random(b.type, 30, 30, 3, BLOCKED), 1),
+                                x = padded(triplets_merged(b), 1), y = padded(triplets_merged(d), 1);
+        for (method_walk w = {0}; next_method(&w);) {
+            check_short_result(plait_product_terms(ONE, a, x, ONE, PLAIT_ABSENT));
+            check_short_result(plait_sum_terms(ONE, x, ONE, y));
+            check_short_result(plait_sum_terms(ONE, x, ONE, x));
+        }
+    }
+}
+
 DEFINE_TEST(bad_arguments_are_refused_by_name)
 {
     const triplets t = MATRIX(2, 2, 1, 2, 0, 3);
@@ -371,6 +410,7 @@ int main(int argc, char **argv)
         TEST(other_formats_and_types_may_be_asked_for),
         TEST(offsets_that_the_count_did_not_give_are_refused),
         TEST(a_sum_finds_the_disorder_of_a_trusted_operand),
+        TEST(a_result_with_too_little_room_is_not_overrun),
         TEST(bad_arguments_are_refused_by_name),
     };
     return RUN_TESTS(tests, argc, argv);

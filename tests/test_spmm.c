@@ -1,6 +1,5 @@
 /* Sparse times dense against the oracle, and the contract's edge cases. */
 #include <inttypes.h>
-#include <sys/mman.h>
 
 #include "support/data.h"
 #include "support/graph.h"
@@ -262,15 +261,7 @@ DEFINE_TEST(empty_operands_are_legal)
 DEFINE_TEST(dense_offsets_have_64_bits)
 {
     const int64_t ld = INT64_C(1) << 30;
-    const size_t bytes = (size_t)(2 * ld + 64) * sizeof(float);
-    float *memory = MAP_FAILED;
-    if (is_cpu())
-        memory =
-            mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    else if (is_emulated_gpu() || plait_alloc(queue, &memory, bytes) != PLAIT_OK)
-        memory = MAP_FAILED;
-    if (memory == MAP_FAILED)
-        skip();
+    float *memory = vast_array(2 * ld + 64, sizeof *memory);
     for (method_walk w = {0}; next_method(&w);)
         for (int by_rows = 0; by_rows < 2; by_rows++) {
             const plait_view lines = PLAIT_ROWMAJOR(memory, 3, 64, ld);
@@ -287,7 +278,6 @@ DEFINE_TEST(dense_offsets_have_64_bits)
             assert_ok(plait_copy(queue, far_c, c.view));
             assert_dense(c, expect_sparse_product(1, a.model, b, 0, c));
         }
-    assert_true(is_cpu() ? munmap(memory, bytes) == 0 : plait_free(queue, memory) == PLAIT_OK);
 }
 
 DEFINE_TEST(the_same_call_gives_the_same_bits)

@@ -150,6 +150,24 @@ DEFINE_TEST(a_stride_of_zero_repeats_x)
     }
 }
 
+/* Only the two elements of x are touched. */
+DEFINE_TEST(a_stride_may_pass_32_bits_of_bytes)
+{
+    const int64_t stride = (INT64_C(1) << 28) + 1;
+    double *far = vast_array(stride + 1, sizeof *far);
+    const sparse a = sparse_store(triplets_random(PLAIT_DOUBLE, 3000, 2, 2, SCATTERED), all_storings[0]);
+    const dense x = dense_random(PLAIT_DOUBLE, 2, 1, BY_COLUMNS),
+                y = dense_random(PLAIT_DOUBLE, 3000, 1, BY_COLUMNS);
+    assert_ok(plait_copy(queue, x.view, PLAIT_STRIDED(far, 2, stride)));
+    for (method_walk w = {0}; next_method(&w);) {
+        assert_ok(plait_sparse_replace(queue, a.handle, a.storage));
+        prepare_spmv(sparse_view(a, 0), WITH_VALUES);
+        assert_ok(plait_spmv(queue, plait_real(1), sparse_view(a, 0), PLAIT_STRIDED(far, 2, stride),
+                             plait_real(0), y.view));
+        assert_dense(y, expect_sparse_product(1, a.model, x, 0, y));
+    }
+}
+
 DEFINE_TEST(the_same_call_gives_the_same_bits)
 {
     const plait_type type = is_emulated_gpu() ? PLAIT_DOUBLE : PLAIT_FLOAT;
@@ -255,6 +273,7 @@ int main(int argc, char **argv)
                                        TEST(empty_matrices_are_legal),
                                        TEST(padding_takes_no_part),
                                        TEST(a_stride_of_zero_repeats_x),
+                                       TEST(a_stride_may_pass_32_bits_of_bytes),
                                        TEST(the_same_call_gives_the_same_bits),
                                        TEST(optimizing_takes_at_most_one_more_copy),
                                        TEST(a_copy_is_made_only_if_the_calls_repay_it),

@@ -369,20 +369,16 @@ DEFINE_TEST(billions_of_products_are_counted)
 }
 
 /* Only the three columns themselves are touched. */
-DEFINE_TEST(billions_of_elements_lie_between_columns)
+DEFINE_TEST(leading_dimensions_reach_past_32_bits)
 {
     const int ld = 1 << 30;
-    float *far;
-    if (!getenv("PLAIT_TEST_LARGE") ||
-        plait_alloc(queue, &far, ((size_t)2 * ld + 3) * sizeof *far) != PLAIT_OK)
-        skip();
+    float *far = vast_array((int64_t)2 * ld + 3, sizeof *far);
     const sparse a = sparse_store(triplets_random(PLAIT_FLOAT, 3, 3, 3, BLOCKED), (storing){0});
     const dense b = dense_random(PLAIT_FLOAT, 3, 3, BY_ROWS), c = dense_random(PLAIT_FLOAT, 3, 3, BY_COLUMNS);
     assert_ok(plait_copy(queue, b.view, PLAIT_COLMAJOR(far, 3, 3, ld)));
     assert_fine(plait_sp_Scsrmm(sp, PLAIN, 3, 3, 3, ENTRIES(a), place(b.type, 1), described(0), VALUES(a),
                                 far, ld, place(b.type, 0), LD(c)));
     assert_dense(c, expect_sparse_product(1, a.model, b, 0, c));
-    assert_ok(plait_free(queue, far));
 }
 
 int main(int argc, char **argv)
@@ -395,7 +391,7 @@ int main(int argc, char **argv)
         DROP_IN_TEST(level_1_keeps_the_contract),
         DROP_IN_TEST(checking_refuses_bad_structure),
         DROP_IN_TEST(billions_of_products_are_counted),
-        DROP_IN_TEST(billions_of_elements_lie_between_columns),
+        DROP_IN_TEST(leading_dimensions_reach_past_32_bits),
     };
     return RUN_TESTS(tests, argc, argv);
 }

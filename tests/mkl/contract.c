@@ -3,7 +3,6 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -168,10 +167,7 @@ void leading_dimensions_reach_past_32_bits(void **state)
     (void)state;
     use_drop_in();
     const Int ld = 1 << 30;
-    const size_t bytes = ((size_t)2 * ld + 2) * sizeof(T);
-    T *far = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (far == MAP_FAILED)
-        skip();
+    T *far = vast_array((int64_t)2 * ld + 2, sizeof *far);
     const triplets t = triplets_random(VALUE_TYPE, 3, 3, 3, BLOCKED);
     const dense b = dense_random(VALUE_TYPE, 3, 2, BY_ROWS), c = dense_random(VALUE_TYPE, 3, 2, BY_ROWS);
     sparse_matrix_t a = handle_on(stored_for_mkl(t, PLAIT_FORMAT_CSR, 0, 0, false));
@@ -181,7 +177,6 @@ void leading_dimensions_reach_past_32_bits(void **state)
                SUCCESS);
     assert_dense(c, expect_sparse_product(1, t, b, 0, c));
     assert_mkl(MKL(destroy)(a), SUCCESS);
-    munmap(far, bytes);
 }
 
 /* ---- Threads and processes ---- */

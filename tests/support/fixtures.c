@@ -1,14 +1,16 @@
 /* Memory and matrices that are freed when a test ends, also if it fails. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "support/harness.h"
 
-typedef enum fixture_kind { HOST_ARRAY, DEVICE_ARRAY, MATRIX } fixture_kind;
+typedef enum fixture_kind { HOST_ARRAY, DEVICE_ARRAY, MATRIX, MAPPING } fixture_kind;
 
 typedef struct fixture {
     fixture_kind kind;
     void *pointer;
+    size_t bytes; /* Of a mapping. */
 } fixture;
 
 static fixture *fixtures;
@@ -23,7 +25,7 @@ static void *keep(fixture_kind kind, void *pointer)
             fail_test("out of memory");
         fixtures = grown;
     }
-    fixtures[fixture_count++] = (fixture){kind, pointer};
+    fixtures[fixture_count++] = (fixture){kind, pointer, 0};
     return pointer;
 }
 
@@ -47,6 +49,22 @@ void *device_copy(const void *host, int64_t count, size_t size)
     keep(DEVICE_ARRAY, memory);
     assert_ok(plait_memcpy(queue, memory + offset, host, (size_t)count * size));
     return memory + offset;
+}
+
+void *vast_array(int64_t count, size_t size)
+{
+    const size_t bytes = (size_t)count * size;
+    void *memory = MAP_FAILED;
+    if (is_cpu())
+        memory =
+            mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    else if (plait_alloc(queue, &memory, bytes) != PLAIT_OK)
+        memory = MAP_FAILED;
+    if (memory == MAP_FAILED)
+        skip();
+    keep(is_cpu() ? MAPPING : DEVICE_ARRAY, memory);
+    fixtures[fixture_count - 1].bytes = bytes;
+    return memory;
 }
 
 void *host_copy(const void *device, int64_t count, size_t size)
@@ -74,6 +92,8 @@ void free_fixtures(int mark)
             free(f.pointer);
         else if (f.kind == DEVICE_ARRAY)
             plait_free(queue, f.pointer);
+        else if (f.kind == MAPPING)
+            munmap(f.pointer, f.bytes);
         else
             plait_sparse_destroy(f.pointer);
     }

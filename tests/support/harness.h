@@ -106,6 +106,8 @@ number result_in(plait_scalar place);
 void *host_array(int64_t count, size_t size);
 /* A copy on the device, placed one element past an aligned address. Null if it is empty. */
 void *device_copy(const void *host, int64_t count, size_t size);
+/* Device memory of which a test touches little. It skips the test if the device has too little. */
+void *vast_array(int64_t count, size_t size);
 /* A host copy of device memory. */
 void *host_copy(const void *device, int64_t count, size_t size);
 /* Makes a matrix a fixture. */
