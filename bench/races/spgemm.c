@@ -72,6 +72,10 @@ static void race_product(bench *b, const matrix *left, const matrix *right)
         values_only ? plait_values_laps(b, p, true) : plait_whole_laps(b, p, true);
     while (values_only && plait_turn(b, "no analysis"))
         plait_values_laps(b, p, false);
+    while (values_only && !b->on_cpu && plait_turn(b, "both unanalysed")) {
+        against(b, "whole");
+        plait_values_laps(b, p, false);
+    }
     while (!values_only && plait_turn(b, b->on_cpu ? "against unsorted" : "any order")) {
         if (b->on_cpu)
             against(b, "unsorted");
@@ -86,6 +90,10 @@ static void race_product(bench *b, const matrix *left, const matrix *right)
     }
     while (peer_turn(b, CUSPARSE, "default"))
         values_only ? cusparse_values(b, p, false) : cusparse_whole(b, p);
+    while (values_only && peer_turn(b, CUSPARSE, "whole")) {
+        aside(b);
+        cusparse_whole(b, p);
+    }
     while (values_only && peer_turn(b, CUSPARSE, "any order"))
         cusparse_values(b, p, true);
     while (!values_only && drop_in_turn(b, "csrgemm"))

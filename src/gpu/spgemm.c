@@ -43,6 +43,25 @@ static spgemm_grading grading_of(plait_queue *q, const terms *t, bool has_giants
     return g;
 }
 
+static bool takes_solo(plait_queue *q, const terms *t)
+{
+    const bool taken = takes(
+        q, "solo", t->a.entries / t->rows < SOLO_SPANS && guess_products(t) / t->rows < SOLO_PRODUCTS * 2 / 3);
+    if (taken)
+        chose(q, "solo", "most rows are short");
+    return taken;
+}
+
+/* Without a `tally`, for wrong offsets, c has its columns already. */
+static plait_status merge_solo(plait_queue *q, const terms *t, spgemm_shape shape, int32_t *tally,
+                               const sparse_result *c)
+{
+    return gpu_launch(q, GPU_KERNEL("spgemm_solo", "merge_solo", t->type, t->wide),
+                      BLOCKS(divide_up(shape.panel, SOLO_THREADS), SOLO_THREADS), BY_VALUE(shape),
+                      FACTOR_ARRAYS(t), t->a.values, t->b.values, t->d.values, t->alpha, t->beta, tally,
+                      c->offsets.data, c->columns.data, c->values);
+}
+
 static plait_status start_job(plait_queue *q, const terms *t, const sparse_result *c, pattern_job *job)
 {
     const int64_t segments = divide_up(t->cols, 32 * SEGMENT_WORDS);
@@ -56,13 +75,9 @@ static plait_status start_job(plait_queue *q, const terms *t, const sparse_resul
                          .segments = segments};
     job->shape.task_room = job->panel;
     job->shape.giant_spans = giant_spans(t);
-    job->shape.has_solo =
-        takes(q, "solo",
-              t->a.entries / t->rows < SOLO_SPANS && guess_products(t) / t->rows < SOLO_PRODUCTS * 2 / 3);
-    if (job->shape.has_solo) {
+    job->shape.has_solo = takes_solo(q, t);
+    if (job->shape.has_solo)
         job->grading.lanes = 1;
-        chose(q, "solo", "most rows are short");
-    }
     TRY(scratch(q, &job->list.tally, TALLY_WORDS, sizeof(int32_t)));
     TRY(scratch(q, &job->list.giants, job->grading.giant_room, sizeof(int32_t)));
     TRY(scratch(q, &job->list.order, job->panel, sizeof(int32_t)));
@@ -186,10 +201,7 @@ static plait_status write_columns(plait_queue *q, pattern_job *job, const sparse
         int64_t wrong = 0;
         TRY(find_panel(q, job, row, c->offsets.data, c->columns.data));
         if (job->shape.has_solo)
-            TRY(gpu_launch(q, GPU_KERNEL("spgemm_solo", "merge_solo", t->type, t->wide),
-                           BLOCKS(divide_up(job->shape.panel, SOLO_THREADS), SOLO_THREADS),
-                           BY_VALUE(job->shape), FACTOR_ARRAYS(t), t->a.values, t->b.values, t->d.values,
-                           t->alpha, t->beta, job->list.tally, c->offsets.data, c->columns.data, c->values));
+            TRY(merge_solo(q, t, job->shape, job->list.tally, c));
         if (checks)
             TRY(fetch_index(q, job->list.tally, false, WRONG_OFFSETS, &wrong));
         if (wrong)
@@ -214,6 +226,15 @@ static plait_status make_product(plait_queue *q, result_stage stage, const terms
     return c->values && c->entries && job.has_tasks ? gpu_spgemm_values(q, t, c, known) : PLAIT_OK;
 }
 
+static plait_status revalue(plait_queue *q, const terms *t, const sparse_result *c)
+{
+    spgemm_shape shape = shape_of(t, c);
+    shape.has_solo = takes_solo(q, t);
+    if (shape.has_solo)
+        TRY(merge_solo(q, t, shape, NULL, c));
+    return gpu_spgemm_values(q, t, c, (known_rows){.solo_are_done = shape.has_solo});
+}
+
 plait_status gpu_spgemm(plait_queue *q, result_stage stage, const terms *t, sparse_result *c)
 {
     chose(q, "squads", "");
@@ -222,7 +243,7 @@ plait_status gpu_spgemm(plait_queue *q, result_stage stage, const terms *t, spar
     if (stage == STAGE_VALUES) {
         bool followed;
         TRY(gpu_follow_map(q, t, c, &followed));
-        return followed ? PLAIT_OK : gpu_spgemm_values(q, t, c, (known_rows){0});
+        return followed ? PLAIT_OK : revalue(q, t, c);
     }
     /* A single row's count could wrap in narrow offsets. */
     if (!offsets_hold(c, min_of(t->cols, t->b.entries + t->d.entries)))

@@ -123,7 +123,9 @@ static plait_status sum_rows(plait_queue *q, values_job *job)
     if (job->c->matrix && t->rows <= 1 << 28) {
         const task_plan *kept;
         job->shape.task_room = t->rows + job->c->entries / window;
-        TRY(obtain_plan(q, job->c->matrix, &task_kind, job->grading.lowest_rank, job, &kept));
+        /* Which rows are short depends on the terms. */
+        const uint64_t key = job->shape.has_solo ? t->structure : (uint64_t)job->grading.lowest_rank;
+        TRY(obtain_plan(q, job->c->matrix, &task_kind, key, job, &kept));
         return sum_panel(q, job, kept->list, kept->count);
     }
     /* Rows have a further task for each further window, which a smaller panel makes room for if need be. */

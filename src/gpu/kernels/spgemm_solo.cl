@@ -24,6 +24,21 @@ ALWAYS_INLINE scalar sum_heads(factors f, weights v, const solo_heads *h, const 
     return sum;
 }
 
+/* The row's column at a position, or IDX_MAX. With a given pattern, heads before it are dropped. */
+ALWAYS_INLINE idx next_column(spgemm_shape shape, factors f, solo_heads *h, GLOBAL const int *given,
+                              int64_t at, int64_t end)
+{
+    if (!given)
+        return least_head(h);
+    if (at >= end)
+        return IDX_MAX;
+    const idx column = (idx)column_of(shape, given, at);
+    for (idx least; (least = least_head(h)) < column;)
+        pass_column(f, h, least);
+    return column;
+}
+
+/* Without a `tally`, c's columns are given. */
 KERNEL(SOLO_THREADS)
 void merge_solo(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL const idx *a_columns,
                 GLOBAL const idx *b_offsets, GLOBAL const idx *b_columns, GLOBAL const idx *d_offsets,
@@ -42,21 +57,24 @@ void merge_solo(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL 
     const span_list list = spans_of(f, row, global_id() < shape.panel);
     solo_heads h;
     const bool live = start_solo(shape, f, list, &h) && global_id() < shape.panel;
-    const row_room room = room_of(shape, c_offsets, row, live);
+    row_room room = room_of(shape, c_offsets, row, live);
+    GLOBAL const int *given = tally ? 0 : c_columns;
+    if (given && room.end - room.begin > SOLO_PRODUCTS)
+        room.end = room.begin;
     scalar span_weights[SOLO_SPANS];
     UNROLL
     for (int n = 0; n < SOLO_SPANS; n++)
         span_weights[n] = n >= list.count || (live && v.b_values) ? weight_of(v, list, n) : ZERO;
 
     int64_t at = room.begin;
-    idx column = least_head(&h);
+    idx column = next_column(shape, f, &h, given, at, room.end);
     do {
         int count = 0;
         for (; count < STAGED && column != IDX_MAX; count++) {
             columns[thread_id()][count] = column;
             values[thread_id()][count] = sum_heads(f, v, &h, span_weights, column);
             pass_column(f, &h, column);
-            column = least_head(&h);
+            column = next_column(shape, f, &h, given, at + count + 1, room.end);
         }
         columns[thread_id()][STAGED] = (idx)min_of((int64_t)count, max_of(room.end - at, (int64_t)0));
         places[thread_id()] = at;
@@ -65,12 +83,13 @@ void merge_solo(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL 
         UNROLL
         for (int owner = s.first; owner < s.first + STAGED; owner++)
             if (s.lane < columns[owner][STAGED]) {
+                if (!given)
                 put_column(shape, c_columns, places[owner] + s.lane, columns[owner][s.lane]);
                 if (c_values)
                     c_values[places[owner] + s.lane] = values[owner][s.lane];
             }
         squad_sync(t, s);
     } while (any_in_step(t, s, column != IDX_MAX));
-    if (live)
+    if (live && tally)
         finish_row(shape, row, room, at - room.begin, c_offsets, c_columns, tally);
 }

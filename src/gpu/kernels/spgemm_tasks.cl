@@ -89,9 +89,10 @@ void make_tasks(team t, spgemm_shape shape, spgemm_grading g, GLOBAL const idx *
     bool live = in_panel && !(thread_id() & (g.lanes - 1));
     if (live && rank == SOLO && counts_out)
         put_count(shape, counts_out, row, count_solo(shape, f, list));
-    live &= rank != SOLO;
+    const int64_t entries =
+        c_offsets && live ? offset_of(shape, c_offsets, row + 1) - offset_of(shape, c_offsets, row) : 0;
+    live &= rank != SOLO || entries > SOLO_PRODUCTS;
     if (c_offsets && live) {
-        const int64_t entries = offset_of(shape, c_offsets, row + 1) - offset_of(shape, c_offsets, row);
         rank = rank_for(g, entries);
         windows = (int)divide_up(entries, g.per_thread * SPGEMM_THREADS);
         live = entries > 0;
