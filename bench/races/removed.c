@@ -22,10 +22,32 @@ static void *new_info(bench *b)
     return info;
 }
 
+/* The generic call with its default algorithm and no preprocessing, as most programs make it. */
+static void unprepared_product(bench *b, const matrix *a, int operation, const dense *x, const dense *y)
+{
+    void *left = cusparse_sparse(b, a->storage, 0), *right = cusparse_dense(b, x),
+         *result = cusparse_dense(b, y);
+    void *from = cusparse_vector(b, x), *to = cusparse_vector(b, y);
+    const int type = cuda_type(b->type);
+    const bool is_vector = x->view.cols == 1;
+    size_t bytes = 0;
+#define STEP(suffix, last)                                                                                   \
+    (is_vector ? PEER(b, "cusparseSpMV" suffix, b->handle, operation, b->one, left, from, b->zero, to, type, \
+                      0, last)                                                                               \
+               : PEER(b, "cusparseSpMM" suffix, b->handle, operation, 0, b->one, left, right, b->zero,       \
+                      result, type, 0, last))
+    STEP("_bufferSize", &bytes);
+    void *buffer = work_buffer(b, bytes);
+    while (lap(b))
+        STEP("", buffer);
+}
+
 void removed_product(bench *b, const matrix *a, uint32_t flags, const dense *x, const dense *y)
 {
     const int operation = cuda_operation(flags);
     const int64_t columns = x->view.cols;
+    while (peer_turn(b, CUSPARSE, "unprepared"))
+        unprepared_product(b, a, operation, x, y);
     while (columns == 1 && drop_in_turn(b, "csrmv")) {
         void *general = cusparse_description(b, 0);
         while (lap(b))

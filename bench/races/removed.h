@@ -5,7 +5,7 @@
 
 #include "race.h"
 
-/* y = op(a) x by csrmv, or for columns by csrmm. */
+/* y = op(a) x by csrmv, or for columns by csrmm; and by the generic call that stands for them. */
 void removed_product(bench *b, const matrix *a, uint32_t flags, const dense *x, const dense *y);
 
 /* op(a) x = rhs by csrsv, or for columns by csrsm2. */

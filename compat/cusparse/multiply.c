@@ -32,8 +32,9 @@ sp_status multiply(context *handle, product p)
     plait_sparse *a;
     SP_TRY(widen_values(handle, &p.a, p.y.type));
     SP_TRY(translate(plait_sparse_create(handle->q, &a, p.a)));
-    /* cuSPARSE sums these in any order too. Repeatable bits would take an analysis on every call. */
-    plait_queue_set(handle->q, PLAIT_REPEATABLE, p.a.format == PLAIT_FORMAT_CSR && !p.flags);
+    /* This admits the methods that need no analysis. Like cuSPARSE's, they repeat their bits for plain CSR.
+     */
+    plait_queue_set(handle->q, PLAIT_REPEATABLE, 0);
     const sp_status status = run_product(handle, a, &p);
     plait_queue_set(handle->q, PLAIT_REPEATABLE, 1);
     plait_sparse_destroy(a);

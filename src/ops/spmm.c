@@ -84,6 +84,8 @@ plait_status spmm(plait_queue *q, factor alpha, operand a, const plait_view *b, 
 {
     if (c->rows == 0 || c->cols == 0)
         return PLAIT_OK;
+    if (!q->on_cpu && !is_known(alpha, 0) && gpu_multiplies_once(q, a, c->cols))
+        return gpu_multiply_once(q, alpha, a, b, beta, c);
     const spmm_problem p = problem_of(alpha, a, b, beta, c);
     /* A graph's capture can make no plan and take no new workspace, which a vector's product does without. */
     if (c->cols > 1 && (!is_capturing(q) || gpu_spmm_is_analysed(p.source, c->cols)))

@@ -25,4 +25,9 @@ plait_status gpu_spmm(plait_queue *q, const spmm_problem *p);
 plait_status gpu_analyse_spmm(plait_queue *q, const spmm_problem *p);
 bool gpu_spmm_is_analysed(operand source, int64_t columns);
 
+/* Whether a GPU should multiply with no plan: at a matrix's first use, on a queue that is not repeatable. */
+bool gpu_multiplies_once(plait_queue *q, operand a, int64_t columns);
+plait_status gpu_multiply_once(plait_queue *q, factor alpha, operand a, const plait_view *x, factor beta,
+                               const plait_view *y);
+
 #endif

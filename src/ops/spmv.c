@@ -2,11 +2,17 @@
 #include "ops/spmv.h"
 
 #include "ops/level1.h"
+#include "ops/spmm.h"
+
+static plait_view view_of_vector(vector v, plait_type type)
+{
+    return plait_view_as(plait_vector(v.data, type, v.length, v.stride), v.conjugated ? PLAIT_CONJUGATED : 0);
+}
 
 static plait_status scale_only(plait_queue *q, const void *problem)
 {
     const spmv_problem *p = problem;
-    const plait_view y = plait_vector(p->y.data, p->a.type, p->y.length, p->y.stride);
+    const plait_view y = view_of_vector(p->y, p->a.type);
     return scale_output(q, p->beta, &y);
 }
 
@@ -14,7 +20,12 @@ plait_status spmv(plait_queue *q, const spmv_problem *p)
 {
     if (is_known(p->alpha, 0) || is_zero_matrix(p->a))
         return scale_only(q, p);
-    return q->on_cpu ? cpu_spmv(q, p) : gpu_spmv(q, p);
+    if (q->on_cpu)
+        return cpu_spmv(q, p);
+    if (!gpu_multiplies_once(q, p->a, 1))
+        return gpu_spmv(q, p);
+    const plait_view x = view_of_vector(p->x, p->a.type), y = view_of_vector(p->y, p->a.type);
+    return gpu_multiply_once(q, p->alpha, p->a, &x, p->beta, &y);
 }
 
 plait_status analyse_spmv(plait_queue *q, const analysis *request)

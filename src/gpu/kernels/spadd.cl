@@ -7,11 +7,13 @@
  * up the counts before its own.
  *
  * Compiled per: type, index. */
+#include "merge_path.h"
 #include "spadd_tile.h"
 
-ALWAYS_INLINE int64_t first_item(addend a, addend d, int64_t row)
+ALWAYS_INLINE item_rows items_of(addend a, addend d)
 {
-    return row + start_of(a, row) + start_of(d, row);
+    const item_rows m = {a.offsets, d.offsets, (int)(a.base + d.base)};
+    return m;
 }
 
 /* The last row from `low` to `high` that starts at or before an item, or with `c_offsets` an entry of c. */
@@ -20,7 +22,7 @@ ALWAYS_INLINE int64_t row_of_item(spgemm_shape shape, addend a, addend d, GLOBAL
 {
     while (low < high) {
         const int64_t middle = (low + high + 1) / 2;
-        if ((c_offsets ? offset_of(shape, c_offsets, middle) : first_item(a, d, middle)) <= item)
+        if ((c_offsets ? offset_of(shape, c_offsets, middle) : first_item(items_of(a, d), middle)) <= item)
             low = middle;
         else
             high = middle - 1;
@@ -76,25 +78,16 @@ void place_tiles(spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL const i
     }
 }
 
-/* The same for one tile and the next, by a block, which narrows the rows SUM_THREADS times a step. */
+/* The same for the block's own tile and the next, by a warp each. */
 ALWAYS_INLINE void place_own_tile(team t, spgemm_shape shape, addend a, addend d, bool wanted,
                                   GLOBAL sum_cut *cuts)
 {
-    const int64_t tile = block_id();
-    int64_t own = 0, next = 0;
-    for (int left = wanted ? (int)shape.rows : 0; left > 1;) {
-        left = divide_up(left, SUM_THREADS);
-        const int64_t x = own + (thread_id() + 1) * left, y = next + (thread_id() + 1) * left;
-        const int passed = block_sum(
-            t, (first_item(a, d, min_of(x, shape.rows)) <= tile * SUM_STEP && x < shape.rows) |
-                   (first_item(a, d, min_of(y, shape.rows)) <= (tile + 1) * SUM_STEP && y < shape.rows)
-                       << 16);
-        own += (passed & 0xffff) * left;
-        next += (passed >> 16) * left;
-    }
-    const range row = {thread_id() ? next : own, thread_id() ? next : own};
-    if (wanted && thread_id() < 2)
-        cuts[tile + thread_id()] = cut_before(shape, a, d, row, tile + thread_id());
+    const int64_t tile = block_id() + (warp_id() & 1),
+                  count = wanted && (EMULATED_WARPS || warp_id() < 2) ? shape.rows : 0;
+    const int64_t row = warp_finds_row(t, items_of(a, d), count, tile * SUM_STEP);
+    const range rows = {row, row};
+    if (wanted && warp_id() < 2 && lane_id() == 0)
+        cuts[tile] = cut_before(shape, a, d, rows, tile);
     block_sync();
 }
 
@@ -108,7 +101,8 @@ void count_tiles(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL
     SHARED idx room[SUM_TILE + 1];
     const addend a = addend_of(a_offsets, a_columns, 0, ZERO, shape.a_base),
                  d = addend_of(d_offsets, d_columns, 0, ZERO, shape.d_base);
-    const bool is_miscounted = unsorted && first_item(a, d, shape.rows) != shape.rows + unsorted - 1;
+    const bool is_miscounted =
+        unsorted && first_item(items_of(a, d), shape.rows) != shape.rows + unsorted - 1;
     if (global_id() == 0)
         *wrong = 0;
     place_own_tile(t, shape, a, d, are_few, cuts);

@@ -1,0 +1,85 @@
+/* Products on a GPU with a matrix that may never be used again, as every one of a stateless interface is.
+ * They neither make a plan nor wait. */
+#include "gpu/spmv.h"
+
+#include "gpu/kernels/spmv_once.h"
+#include "ops/level1.h"
+#include "ops/spmm.h"
+
+enum {
+    /* Entries and rows, times the columns of x, up to which these methods beat the making of a plan. */
+    MOST_SUMMED = 6 << 20,
+    MOST_SCATTERED = 16 << 20,
+    ALWAYS_SCATTERED = 4 /* Columns. */
+};
+
+static bool is_coo(operand a)
+{
+    return a.matrix->stored.format == PLAIT_FORMAT_COO;
+}
+
+static bool scatters(operand a)
+{
+    return shape_flags(a) || is_coo(a);
+}
+
+static int64_t items_of(operand a)
+{
+    return a.matrix->stored.entries + (is_coo(a) ? 0 : a.matrix->stored.rows);
+}
+
+/* A small matrix gets small tiles, to reach every multiprocessor. */
+static int64_t step_of(const plait_queue *q, operand a, int64_t columns)
+{
+    const int64_t spread = divide_up(items_of(a) * columns, 2 * gpu_facts_of(q)->units);
+    return min_of(SPMV_THREADS * TILE_ITEMS(size_of(a.type)), max_of(spread, 2 * SPMV_THREADS));
+}
+
+bool gpu_multiplies_once(plait_queue *q, operand a, int64_t columns)
+{
+    csr stored;
+    if (q->repeatable || q->rehearsing || a.matrix->sweeps > 0 || a.matrix->plans || a.flags & PLAIT_UNIT ||
+        is_zero_matrix(a) || !(is_coo(a) || stored_csr(a.matrix, &stored)) || columns > MOST_SCATTERED)
+        return false;
+    const gpu_facts *facts = gpu_facts_of(q);
+    const int64_t work = items_of(a) * columns;
+    if (scatters(a))
+        return (facts->has_atomics64 || real_type_of(a.type) == PLAIT_FLOAT) &&
+               takes(q, "scatter", columns <= ALWAYS_SCATTERED || work <= MOST_SCATTERED);
+    const int64_t blocks = divide_up(items_of(a), step_of(q, a, columns)) * columns;
+    return facts->blocks_can_wait && blocks <= 2 * NOTEPAD_WORDS && !is_capturing(q) &&
+           takes(q, "once", work <= MOST_SUMMED);
+}
+
+plait_status gpu_multiply_once(plait_queue *q, factor alpha, operand a, const plait_view *x, factor beta,
+                               const plait_view *y)
+{
+    const plait_storage *s = &a.matrix->stored;
+    const bool wide = s->index_type == PLAIT_INT64;
+    const spmv_problem first = {a, .x = {.data = x->data, .conjugated = x->flags & PLAIT_CONJUGATED}};
+    const once_shape shape = {.rows = s->rows,
+                              .entries = s->entries,
+                              .x_row_stride = x->row_stride,
+                              .x_col_stride = x->col_stride,
+                              .y_row_stride = y->row_stride,
+                              .y_col_stride = y->col_stride,
+                              .columns = (int32_t)y->cols,
+                              .step = (int32_t)step_of(q, a, y->cols),
+                              .base = s->base,
+                              .view = (int32_t)a.flags,
+                              .options = sweep_options(q, &first, s->values, 0)};
+    const gpu_grid grid = BLOCKS(divide_up(items_of(a), shape.step) * y->cols, SPMV_THREADS);
+    next_sweep(a.matrix);
+    if (scatters(a)) {
+        TRY(scale_output(q, beta, y));
+        chose(q, "scatter", "a first call, whose sums may be in any order");
+        return gpu_launch(q, GPU_KERNEL("spmv_scatter", "scatter_terms", a.type, wide), grid, BY_VALUE(shape),
+                          s->offsets, s->row_indices, s->col_indices, s->values, x->data, y->data, alpha);
+    }
+    void *parts;
+    TRY(scratch(q, &parts, 2 * grid.blocks, size_of(a.type)));
+    chose(q, "once", "a first call, whose bits may differ from later ones'");
+    return gpu_launch(q, GPU_KERNEL("spmv_once", "multiply_once", a.type, wide), grid, BY_VALUE(shape),
+                      s->offsets, s->col_indices, s->values, x->data, y->data, alpha, beta, parts,
+                      gpu_notepad(q));
+}
