@@ -18,61 +18,61 @@ static inline int64_t place_of_element(int64_t k, int64_t cols, int64_t row_stri
     return i * row_stride + (k - i * cols) * col_stride;
 }
 
-typedef struct element {
-    int64_t number, row, col;
-} element;
+/* A piece's first element. Others are counted from it in 32 bits. */
+typedef struct origin {
+    int64_t row, col;
+} origin;
 
-/* Each warp takes a stretch of the piece, so a thread's elements lie WARP apart. */
-static inline element first_element(int64_t piece, int64_t cols)
+static inline origin origin_of(int64_t piece, int64_t cols)
 {
-    const int64_t k = piece * PIECE + warp_id() * SIFTED_ITEMS * WARP + lane_id(),
-                  i = row_of_element(k, cols);
-    const element e = {k, i, k - i * cols};
-    return e;
+    const int64_t row = row_of_element(piece * PIECE, cols);
+    const origin o = {row, piece * PIECE - row * cols};
+    return o;
 }
 
-static inline element next_element(element e, int64_t cols)
+static inline origin moved_on(origin o, int by, int64_t cols)
 {
-    e.number += WARP;
-    e.col += WARP;
-    if (e.col >= cols) {
-        const int64_t rows = row_of_element(e.col, cols);
-        e.row += rows;
-        e.col -= rows * cols;
-    }
-    return e;
+    o.col += by;
+    const int rows = o.col < cols ? 0 : cols >= PIECE ? 1 : (int)o.col / (int)cols;
+    o.row += rows;
+    o.col -= rows * cols;
+    return o;
 }
 
-/* Loads those of the thread's elements of a piece that have a bit in `wanted`. The others are zero. */
-ALWAYS_INLINE void load_piece(GLOBAL const scalar *x, int64_t count, int64_t cols, int64_t row_stride,
-                              int64_t col_stride, int64_t piece, uint32_t wanted, scalar *values)
-{
-    if (col_stride == 1 && (row_stride == cols || count == cols) && (piece + 1) * PIECE <= count) {
-        UNROLL
-        for (int u = 0; u < SIFTED_ITEMS; u++)
-            values[u] = wanted >> u & 1 ? x[first_element(piece, INT64_MAX).number + u * WARP] : ZERO;
-    } else {
-        element e = first_element(piece, cols);
-        UNROLL
-        for (int u = 0; u < SIFTED_ITEMS; u++, e = next_element(e, cols))
-            values[u] =
-                wanted >> u & 1 && e.number < count ? x[e.row * row_stride + e.col * col_stride] : ZERO;
-    }
-}
-
+/* A warp loads a stretch of the piece. A thread's marks are a bit for each of SIFTED_ITEMS neighbours. */
 KERNEL(INDEX_THREADS)
 void count_nonzeros(team t, GLOBAL const scalar *x, int64_t count, int64_t cols, int64_t row_stride,
                     int64_t col_stride, GLOBAL uint8_t *marks, GLOBAL int64_t *counts)
 {
+    const int first = warp_id() * SIFTED_ITEMS * WARP + lane_id(), marked = lane_id() * SIFTED_ITEMS;
     FOR_EACH_BLOCK(piece, divide_up(count, PIECE)) {
         scalar values[SIFTED_ITEMS];
-        uint32_t own = 0;
-        load_piece(x, count, cols, row_stride, col_stride, piece, UINT32_MAX, values);
+        if (col_stride == 1 && (row_stride == cols || count == cols) && (piece + 1) * PIECE <= count) {
+            UNROLL
+            for (int u = 0; u < SIFTED_ITEMS; u++)
+                values[u] = x[piece * PIECE + first + u * WARP];
+        } else {
+            const origin o = origin_of(piece, cols);
+            UNROLL
+            for (int u = 0; u < SIFTED_ITEMS; u++) {
+                const origin e = moved_on(o, first + u * WARP, cols);
+                values[u] = piece * PIECE + first + u * WARP < count
+                                ? x[e.row * row_stride + e.col * col_stride]
+                                : ZERO;
+            }
+        }
+        lane_mask own = 0;
+#if !EMULATED_WARPS
         UNROLL
-        for (int u = 0; u < SIFTED_ITEMS; u++)
-            own |= (uint32_t)!is_zero(values[u]) << u;
-        marks[piece * INDEX_THREADS + thread_id()] = (uint8_t)own;
-        const int found = block_sum(t, count_bits(own));
+#endif
+        for (int u = 0; u < SIFTED_ITEMS; u++) {
+            const lane_mask found = ballot(t, !is_zero(values[u]));
+            own = u == marked / WARP ? found : own;
+            warp_sync(t);
+        }
+        const uint32_t bits = (uint32_t)(own >> marked % WARP) & 0xff;
+        marks[piece * INDEX_THREADS + thread_id()] = (uint8_t)bits;
+        const int found = block_sum(t, count_bits(bits));
         if (thread_id() == 0)
             counts[piece] = found;
         block_sync();
@@ -84,34 +84,33 @@ KERNEL(INDEX_THREADS)
 void collect_nonzeros(team t, GLOBAL const scalar *x, int64_t count, int64_t cols, int64_t row_stride,
                       int64_t col_stride, GLOBAL const uint8_t *marks, GLOBAL const int64_t *starts,
                       GLOBAL void *offsets, int offsets_kind, GLOBAL void *columns, int columns_kind,
-                      GLOBAL scalar *entries)
+                      GLOBAL scalar *RESTRICT entries)
 {
+    SHARED uint16_t listed[PIECE];
     const int64_t pieces = divide_up(count, PIECE);
+    const int first = thread_id() * SIFTED_ITEMS;
     if (global_id() == 0)
         write_index(INDICES(offsets), count / cols, starts[pieces]);
     FOR_EACH_BLOCK(turn, pieces) {
         const int64_t piece = pieces - 1 - turn, start = starts[piece];
-        const uint32_t own = marks[piece * INDEX_THREADS + thread_id()];
-        scalar values[SIFTED_ITEMS];
-        load_piece(x, count, cols, row_stride, col_stride, piece, entries ? own : 0, values);
-        int total;
-        const int before = block_scan(t, count_bits(own), &total);
-        int next = warp_shuffle(t, before, 0);
-        element e = first_element(piece, cols);
-#if !EMULATED_WARPS
-        UNROLL
-#endif
-        for (int u = 0; u < SIFTED_ITEMS; u++, e = next_element(e, cols)) {
-            const lane_mask found = ballot(t, own >> u & 1);
-            const int64_t at = start + (next + count_bits((lane_mask)(found & lanes_below())));
-            next += count_bits(found);
-            if (e.col == 0 && e.number < count)
-                write_index(INDICES(offsets), e.row, at);
-            if (own >> u & 1 && columns)
-                write_index(INDICES(columns), at, e.col);
-            if (own >> u & 1 && entries)
-                entries[at] = values[u];
-            warp_sync(t);
+        const uint32_t bits = marks[piece * INDEX_THREADS + thread_id()];
+        const origin o = origin_of(piece, cols), own = moved_on(o, first, cols);
+        const bool is_needed = columns || o.col == 0 || o.col + PIECE > cols;
+        int total = 0, at = 0;
+        if (EMULATED_WARPS || is_needed)
+            at = block_scan(t, count_bits(bits), &total);
+        int64_t row = own.row + (own.col > 0);
+        for (int64_t k = own.col ? cols - own.col : 0; k < SIFTED_ITEMS && row * cols < count; k += cols)
+            write_index(INDICES(offsets), row++, start + at + count_bits(bits & ((1u << k) - 1)));
+        for (uint32_t left = columns ? bits : 0; left; left &= left - 1)
+            listed[at++] = (uint16_t)(first + lowest_bit(left));
+        block_sync();
+        UNROLL_BY(2)
+        for (int k = thread_id(); columns && k < total; k += INDEX_THREADS) {
+            const origin e = moved_on(o, listed[k], cols);
+            if (entries)
+                entries[start + k] = x[e.row * row_stride + e.col * col_stride];
+            write_index(INDICES(columns), start + k, e.col);
         }
         block_sync();
     }
