@@ -36,6 +36,7 @@ DEFINE_TEST(only_names_and_headers_change_and_only_once)
         {"#define CUSPARSE_CHECK(x) x\nvoid cudaCheck(int); T a, cusparseHandle; f(&cusparseHandle); "
          "cudaCheck(1); operator<<<T>",
          NULL},
+        {"#include \"parts/b.cu\"\n#include \"b.cuh\"", "#include \"parts/b.cpp\"\n#include \"b.cuh\""},
         {"", NULL},
     };
     for (int i = 0; i < COUNT(cases); i++)

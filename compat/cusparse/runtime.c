@@ -89,6 +89,14 @@ static const char *error_text(rt_error error, bool name)
          "invalid copy direction for memcpy"},
         {plait_rt_ErrorNoDevice, "cudaErrorNoDevice", "the device that PLAIT_DEVICE names cannot be opened"},
         {plait_rt_ErrorInvalidDevice, "cudaErrorInvalidDevice", "invalid device ordinal"},
+        {plait_rt_ErrorInitializationError, "cudaErrorInitializationError", "initialization error"},
+        {plait_rt_ErrorInvalidPitchValue, "cudaErrorInvalidPitchValue", "invalid pitch argument"},
+        {plait_rt_ErrorInvalidDevicePointer, "cudaErrorInvalidDevicePointer", "invalid device pointer"},
+        {plait_rt_ErrorInsufficientDriver, "cudaErrorInsufficientDriver", "the driver is too old"},
+        {plait_rt_ErrorInvalidResourceHandle, "cudaErrorInvalidResourceHandle", "invalid resource handle"},
+        {plait_rt_ErrorNotReady, "cudaErrorNotReady", "device not ready"},
+        {plait_rt_ErrorNotSupported, "cudaErrorNotSupported", "operation not supported"},
+        {plait_rt_ErrorUnknown, "cudaErrorUnknown", "unknown error"},
         {plait_rt_ErrorLaunchFailure, "cudaErrorLaunchFailure", "unspecified launch failure"},
     };
     for (size_t i = 0; i < sizeof known / sizeof known[0]; i++)
@@ -149,7 +157,14 @@ rt_error plait_rt_GetDeviceProperties(plait_rt_DeviceProp *properties, int devic
                                         .multiProcessorCount = info->units,
                                         .major = 9,
                                         .warpSize = 32,
-                                        .maxThreadsPerBlock = 1024};
+                                        .maxThreadsPerBlock = 1024,
+                                        .maxThreadsPerMultiProcessor = 2048,
+                                        .regsPerBlock = 65536,
+                                        .l2CacheSize = 50 << 20,
+                                        .maxThreadsDim = {1024, 1024, 64},
+                                        .maxGridSize = {INT32_MAX, 65535, 65535},
+                                        .sharedMemPerBlock = 48 << 10,
+                                        .totalConstMem = 64 << 10};
     snprintf(properties->name, sizeof properties->name, "%s", info->model);
     return plait_rt_Success;
 }

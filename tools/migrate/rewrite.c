@@ -1,8 +1,10 @@
 #include "rewrite.h"
 
+#include <limits.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "rules.h"
 
@@ -121,7 +123,30 @@ static bool is_served_header(token t)
     return is_one_of(file_in(t), served);
 }
 
-static const char *new_header(source_file f, token t)
+size_t replaced_suffix(const char *path)
+{
+    char rival[PATH_MAX];
+    snprintf(rival, sizeof rival, "%.*s.cpp", (int)(strlen(path) - strlen(".cu")), path);
+    return access(rival, F_OK) == 0 ? 0 : strlen(".cu");
+}
+
+/* An included .cu file is renamed like any other. */
+static const char *new_source(source_file f, token t, char *room, size_t capacity)
+{
+    const token name = file_in(t);
+    if (name.length < 3 || memcmp(name.text + name.length - 3, ".cu", 3) != 0 || t.length + 8 > capacity ||
+        memchr(t.text, '\0', t.length))
+        return NULL;
+    const char *slash = strrchr(f.path, '/');
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%.*s%.*s", slash ? (int)(slash + 1 - f.path) : 0, f.path, (int)name.length,
+             name.text);
+    snprintf(room, capacity, "%.*s.cpp%c", (int)(t.length - 1 - replaced_suffix(path)), t.text,
+             t.text[t.length - 1]);
+    return room;
+}
+
+static const char *new_header(source_file f, token t, char *room, size_t capacity)
 {
     static const char *const foreign[] = {"cublas.h",
                                           "cublasLt",
@@ -153,7 +178,7 @@ static const char *new_header(source_file f, token t)
                      t.text);
             break;
         }
-    return NULL;
+    return new_source(f, t, room, capacity);
 }
 
 /* The start of a name that a macro completes with ##. Renaming changes only prefixes, so that still works. */
@@ -240,7 +265,7 @@ int64_t rewrite(source_file f, FILE *out)
     for (token last = {.text = ""}, t = next_token(&l), next; t.kind != TOKEN_END; last = t, t = next) {
         next = next_token(&l);
         char room[256];
-        const char *text = t.kind == TOKEN_HEADER ? new_header(f, t)
+        const char *text = t.kind == TOKEN_HEADER ? new_header(f, t, room, sizeof room)
                            : t.kind != TOKEN_NAME ? NULL
                            : token_is(next, "##") ? new_prefix(f, t, room, sizeof room)
                                                   : new_name(f, t, next);

@@ -38,4 +38,8 @@ void forget_own_names(void);
 /* Returns how many changes it made. Only the first line may gain a line end. */
 int64_t rewrite(source_file f, FILE *out);
 
+/* gcc does not know .cu, so x.cu becomes x.cpp, or x.cu.cpp if that is taken. Given the path of a .cu file,
+ * this is how many bytes at its end give way to ".cpp". */
+size_t replaced_suffix(const char *path);
+
 #endif

@@ -9,6 +9,7 @@
 #include <sys/sendfile.h>
 #include <unistd.h>
 
+#include "rewrite.h"
 #include "tools/command.h"
 
 static void check(bool succeeded, const char *path)
@@ -30,16 +31,12 @@ static int compare_files(const struct stat *a, const struct stat *b)
                                   : (a->st_ino > b->st_ino) - (a->st_ino < b->st_ino);
 }
 
-/* gcc does not know .cu, so x.cu becomes x.cpp, or x.cu.cpp if that is taken. */
 static char *target_of(const entry *e)
 {
     const char *suffix = strrchr(e->relative, '.');
     if (!suffix || strcmp(suffix, ".cu") != 0 || !S_ISREG(e->about.st_mode))
         return joined(e->relative, strlen(e->relative), "");
-    char *rival = joined(e->path, strlen(e->path) - strlen(".cu"), ".cpp");
-    const bool taken = access(rival, F_OK) == 0;
-    free(rival);
-    return joined(e->relative, taken ? strlen(e->relative) : (size_t)(suffix - e->relative), ".cpp");
+    return joined(e->relative, strlen(e->relative) - replaced_suffix(e->path), ".cpp");
 }
 
 static void add_entry(tree *t, const FTSENT *found, size_t root_bytes)

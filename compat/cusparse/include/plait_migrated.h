@@ -22,7 +22,9 @@ typedef struct plait_rt_DeviceProp {
     char name[256];
     size_t totalGlobalMem;
     int multiProcessorCount;
-    int major, minor, warpSize, maxThreadsPerBlock;
+    int major, minor, warpSize, maxThreadsPerBlock, maxThreadsPerMultiProcessor, regsPerBlock, l2CacheSize;
+    int maxThreadsDim[3], maxGridSize[3];
+    size_t sharedMemPerBlock, totalConstMem;
 } plait_rt_DeviceProp;
 
 /* clang-format off */
@@ -37,5 +39,17 @@ typedef struct plait_rt_DeviceProp {
 /* clang-format on */
 
 PLAIT_EXPORTED plait_sp_Status_t plait_sp_Create(plait_sp_Handle_t *handle);
+
+#ifdef __cplusplus
+static inline plait_rt_Error_t plait_rt_MallocHost(void *pointer, size_t bytes, unsigned flags)
+{
+    return plait_rt_HostAlloc(pointer, bytes, flags);
+}
+
+static inline plait_rt_Error_t plait_rt_EventCreate(plait_rt_Event_t *event, unsigned flags)
+{
+    return plait_rt_EventCreateWithFlags(event, flags);
+}
+#endif
 
 #endif
