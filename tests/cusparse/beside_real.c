@@ -6,7 +6,7 @@
 #include "support/graph.h"
 #include "support/sparse.h"
 
-enum { TRIALS = 120, BUFFER_BYTES = 64 << 20 };
+enum { TRIALS = 240, BUFFER_BYTES = 64 << 20 };
 
 static void *real_library;
 static bool use_real;
@@ -25,7 +25,21 @@ static void *real_function(const char *name)
                                : cusparse##name)(__VA_ARGS__),                                \
                      0)
 
-typedef enum call_kind { SPMV, SPMM, SPSV, SPSM, SDDMM, SPGEMM, CSR2CSC, ILU0, CALL_KINDS } call_kind;
+typedef enum call_kind {
+    SPMV,
+    SPMM,
+    SPSV,
+    SPSM,
+    SDDMM,
+    SPGEMM,
+    CSR2CSC,
+    ILU0,
+    IC0,
+    GEAM,
+    THROUGH_DENSE,
+    THROUGH_COO,
+    CALL_KINDS
+} call_kind;
 
 typedef struct trial {
     call_kind kind;
@@ -80,21 +94,94 @@ static void run_spgemm(const trial *t, cusparseSpMatDescr_t a, plait_storage *c,
     SP(DestroySpMat, result);
 }
 
-static void run_ilu0(const trial *t, plait_storage s)
+static cusparseMatDescr_t general_descr(plait_storage s)
 {
     cusparseMatDescr_t d;
-    csrilu02Info_t info;
-    int bytes, row;
     SP(CreateMatDescr, &d);
     SP(SetMatIndexBase, d, (cusparseIndexBase_t)s.base);
-    SP(CreateCsrilu02Info, &info);
+    return d;
+}
+
+#define FACTORIZE(Name, name)                                                          \
+    do {                                                                               \
+        name##Info_t info;                                                             \
+        SP(Create##Name##Info, &info);                                                 \
+        SP(D##name##_bufferSize, FACTORING, &bytes);                                   \
+        SP(D##name##_analysis, FACTORING, CUSPARSE_SOLVE_POLICY_USE_LEVEL, t->buffer); \
+        SP(D##name, FACTORING, CUSPARSE_SOLVE_POLICY_USE_LEVEL, t->buffer);            \
+        SP(X##name##_zeroPivot, t->handle, info, &row);                                \
+        SP(Destroy##Name##Info, info);                                                 \
+    } while (0)
 #define FACTORING t->handle, (int)s.rows, (int)s.entries, d, s.values, s.offsets, s.col_indices, info
-    SP(Dcsrilu02_bufferSize, FACTORING, &bytes);
-    SP(Dcsrilu02_analysis, FACTORING, CUSPARSE_SOLVE_POLICY_USE_LEVEL, t->buffer);
-    SP(Dcsrilu02, FACTORING, CUSPARSE_SOLVE_POLICY_USE_LEVEL, t->buffer);
-    SP(Xcsrilu02_zeroPivot, t->handle, info, &row);
-    SP(DestroyCsrilu02Info, info);
+
+static void run_factor(const trial *t, plait_storage s)
+{
+    cusparseMatDescr_t d = general_descr(s);
+    int bytes, row;
+    if (t->kind == ILU0)
+        FACTORIZE(Csrilu02, csrilu02);
+    else
+        FACTORIZE(Csric02, csric02);
     SP(DestroyMatDescr, d);
+}
+
+static plait_storage moved_to(plait_storage s, char *room)
+{
+    s.offsets = room, s.col_indices = room + 4096, s.values = room + (1 << 20);
+    return s;
+}
+
+static plait_storage run_csr2csc(const trial *t, plait_storage from, char *room)
+{
+    const plait_storage s = moved_to(from, room);
+    SP(Csr2cscEx2, t->handle, (int)s.rows, (int)s.cols, (int)s.entries, from.values, from.offsets,
+       from.col_indices, s.values, s.offsets, s.col_indices, t->cuda_type, CUSPARSE_ACTION_NUMERIC,
+       (cusparseIndexBase_t)s.base, CUSPARSE_CSR2CSC_ALG1, t->buffer);
+    return s;
+}
+
+/* alpha a + beta a'. */
+static plait_storage run_geam(const trial *t, plait_storage a, char *room)
+{
+    const plait_storage b = run_csr2csc(t, a, room);
+    plait_storage c = moved_to(a, room + (2 << 20));
+    cusparseMatDescr_t d = general_descr(a);
+    int n = (int)a.rows, entries;
+    SP(Xcsrgeam2Nnz, t->handle, n, n, d, (int)a.entries, a.offsets, a.col_indices, d, (int)b.entries,
+       b.offsets, b.col_indices, d, c.offsets, &entries, t->buffer);
+    SP(Dcsrgeam2, t->handle, n, n, t->alpha, d, (int)a.entries, a.values, a.offsets, a.col_indices, t->beta,
+       d, (int)b.entries, b.values, b.offsets, b.col_indices, d, c.values, c.offsets, c.col_indices,
+       t->buffer);
+    SP(DestroyMatDescr, d);
+    c.entries = entries;
+    return c;
+}
+
+static plait_storage run_through_dense(const trial *t, cusparseSpMatDescr_t a, plait_storage s, char *room)
+{
+    plait_storage c = moved_to(s, room);
+    c.entries = 0;
+    cusparseSpMatDescr_t result = sparse_descr(t, c);
+    cusparseDnMatDescr_t x;
+    SP(CreateDnMat, &x, s.rows, s.cols, s.rows, room + (2 << 20), t->cuda_type,
+       t->fill ? CUSPARSE_ORDER_ROW : CUSPARSE_ORDER_COL);
+    SP(SparseToDense, t->handle, a, x, 0, t->buffer);
+    SP(DenseToSparse_analysis, t->handle, x, result, 0, t->buffer);
+    SP(SpMatGetSize, result, &c.rows, &c.cols, &c.entries);
+    SP(CsrSetPointers, result, c.offsets, c.col_indices, c.values);
+    SP(DenseToSparse_convert, t->handle, x, result, 0, t->buffer);
+    SP(DestroyDnMat, x);
+    SP(DestroySpMat, result);
+    return c;
+}
+
+static plait_storage run_through_coo(const trial *t, plait_storage s, char *room)
+{
+    int *rows = (int *)(room + 4096);
+    SP(Xcsr2coo, t->handle, s.offsets, (int)s.entries, (int)s.rows, rows, (cusparseIndexBase_t)s.base);
+    s.offsets = room;
+    SP(Xcoo2csr, t->handle, rows, (int)s.entries, (int)s.rows, s.offsets, (cusparseIndexBase_t)s.base);
+    return s;
 }
 
 static void run_with_dense(const trial *t, cusparseSpMatDescr_t a, void *x_data, void *y_data)
@@ -156,13 +243,15 @@ static triplets run_trial(const trial *t)
     if (t->kind == SPGEMM) {
         run_spgemm(t, a, &s, room);
     } else if (t->kind == CSR2CSC) {
-        const plait_storage from = s;
-        s.offsets = room, s.col_indices = room + 4096, s.values = room + (1 << 20);
-        SP(Csr2cscEx2, t->handle, (int)s.rows, (int)s.cols, (int)s.entries, from.values, from.offsets,
-           from.col_indices, s.values, s.offsets, s.col_indices, t->cuda_type, CUSPARSE_ACTION_NUMERIC,
-           (cusparseIndexBase_t)s.base, CUSPARSE_CSR2CSC_ALG1, t->buffer);
-    } else if (t->kind == ILU0) {
-        run_ilu0(t, s);
+        s = run_csr2csc(t, s, room);
+    } else if (t->kind == ILU0 || t->kind == IC0) {
+        run_factor(t, s);
+    } else if (t->kind == GEAM) {
+        s = run_geam(t, s, room);
+    } else if (t->kind == THROUGH_DENSE) {
+        s = run_through_dense(t, a, s, room);
+    } else if (t->kind == THROUGH_COO) {
+        s = run_through_coo(t, s, room);
     } else {
         run_with_dense(t, a, x, y);
     }
@@ -170,7 +259,8 @@ static triplets run_trial(const trial *t)
     assert_ok(plait_memcpy(queue, t->y.view.data, y, dense_bytes));
     plait_sparse *result;
     assert_ok(plait_sparse_create(queue, &result, s));
-    return triplets_download(keep_matrix(result));
+    const triplets got = triplets_download(keep_matrix(result));
+    return t->kind == THROUGH_DENSE ? triplets_merged(got) : got; /* cuSPARSE leaves those rows unsorted. */
 }
 
 static trial draw_trial(int serial)
@@ -179,12 +269,15 @@ static trial draw_trial(int serial)
     trial t = {.kind = (call_kind)(serial % CALL_KINDS),
                .fill = (cusparseFillMode_t)random_below(2),
                .diag = (cusparseDiagType_t)random_below(2)};
-    const int64_t precision = t.kind == ILU0 ? 1 : random_below(4), n = 5 + random_below(100);
+    const int64_t precision = t.kind == ILU0 || t.kind == IC0 || t.kind == GEAM ? 1 : random_below(4),
+                  n = 5 + random_below(100);
     t.type = all_types[precision];
     t.cuda_type = cuda_types[precision];
     t.op = (cusparseOperation_t)random_below(type_is_complex(t.type) ? 3 : 2);
-    t.a = sparse_store(triplets_dominant(triplets_random(t.type, n, n, 3, SCATTERED)),
-                       (storing){.base = (int)random_below(2)});
+    const triplets a = triplets_dominant(triplets_random(t.type, n, n, 3, SCATTERED));
+    for (int64_t k = 0; t.kind == IC0 && k < a.count; k++)
+        a.at[k].value = a.at[k].row == a.at[k].col ? 2 * cabs(a.at[k].value) : a.at[k].value;
+    t.a = sparse_store(a, (storing){.base = (int)random_below(2)});
     t.x = dense_random(t.type, n, t.kind == SPMV || t.kind == SPSV ? 1 : 1 + random_below(9), BY_ROWS);
     t.y = dense_random(t.type, n, t.x.cols, BY_ROWS);
     t.alpha = scalar_at(PLAIT_ON_HOST, t.type, random_number(t.type)).place;
