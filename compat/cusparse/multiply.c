@@ -193,9 +193,11 @@ sp_status plait_sp_SDDMM(PLAIT_SP_SDDMM_ARGUMENTS, void *buffer)
     if (!c)
         SP_TRY(translate(plait_sparse_create(handle->q, &fresh, result->storage)));
     const plait_type type = type_from_cuda(compute);
+    plait_queue_set(handle->q, PLAIT_REPEATABLE, !fresh); /* As in `multiply`. */
     const plait_status status = plait_sddmm(
         handle->q, moded_scalar(handle, alpha, type), plait_view_as(a->view, change_a),
         plait_view_as(b->view, change_b), moded_scalar(handle, beta, type), plait_whole(c ? c : fresh));
+    plait_queue_set(handle->q, PLAIT_REPEATABLE, 1);
     plait_sparse_destroy(fresh);
     return translate(status);
 }

@@ -13,16 +13,35 @@ typedef struct entry_rows {
     void *rows;
 } entry_rows;
 
+static plait_status expand_rows(plait_queue *q, const csr *a, void *rows)
+{
+    return gpu_expand_offsets(q, (index_array){(void *)a->offsets, a->wide, a->base}, a->rows,
+                              (index_array){rows, a->wide, 0}, a->entries);
+}
+
 static plait_status build_rows(plait_queue *q, plan *p, const void *context)
 {
     const csr *a = context;
     entry_rows *e = (entry_rows *)p;
     TRY(plan_alloc(q, p, &e->rows, a->entries, index_size(a->wide)));
-    return gpu_expand_offsets(q, (index_array){(void *)a->offsets, a->wide, a->base}, a->rows,
-                              (index_array){e->rows, a->wide, 0}, a->entries);
+    return expand_rows(q, a, e->rows);
 }
 
 static const plan_kind rows_kind = {sizeof(entry_rows), build_rows, NULL};
+
+/* A plan costs a wait, which a handle that is made for one call would never win back. */
+static plait_status find_rows(plait_queue *q, const sddmm_problem *p, void **rows)
+{
+    const csr *a = &p->pattern;
+    const entry_rows *e = find_plan(p->source.matrix, &rows_kind, p->source.flags);
+    if (!e && !q->repeatable && next_sweep(p->source.matrix) == 0) {
+        TRY(scratch(q, rows, a->entries, index_size(a->wide)));
+        return expand_rows(q, a, *rows);
+    }
+    TRY(obtain_plan(q, p->source.matrix, &rows_kind, p->source.flags, a, &e));
+    *rows = e->rows;
+    return PLAIT_OK;
+}
 
 /* A copy by rows costs about as much as reading each row in place twice from whole sectors. */
 static plait_status pack_if_reused(plait_queue *q, plait_view *v, int64_t entries)
@@ -37,8 +56,8 @@ plait_status gpu_sddmm(plait_queue *q, const sddmm_problem *p)
 {
     const csr *a = &p->pattern;
     plait_view left = p->left, right = p->right;
-    const entry_rows *e;
-    TRY(obtain_plan(q, p->source.matrix, &rows_kind, p->source.flags, a, &e));
+    void *rows;
+    TRY(find_rows(q, p, &rows));
     chose(q, "dots", "the operands are read in place");
     TRY(pack_if_reused(q, &left, a->entries));
     TRY(pack_if_reused(q, &right, a->entries));
@@ -48,7 +67,7 @@ plait_status gpu_sddmm(plait_queue *q, const sddmm_problem *p)
     const int flags = (left.flags & PLAIT_CONJUGATED ? 1 : 0) | (right.flags & PLAIT_CONJUGATED ? 2 : 0) |
                       (p->conjugated ? 4 : 0);
     return gpu_launch(q, GPU_KERNEL("sddmm", "sample", a->type, a->wide, packed, lanes),
-                      BLOCKS(divide_up(a->entries, 256), 256), a->entries, a->base, e->rows, a->columns,
+                      BLOCKS(divide_up(a->entries, 256), 256), a->entries, a->base, rows, a->columns,
                       p->sources, p->takes, p->values, flags, left.cols, p->alpha, left.data, left.row_stride,
                       left.col_stride, right.data, right.row_stride, right.col_stride, p->beta);
 }
