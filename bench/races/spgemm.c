@@ -92,6 +92,7 @@ static void race_product(bench *b, const matrix *left, const matrix *right)
         values_only ? cusparse_values(b, p, false) : cusparse_whole(b, p);
     while (values_only && peer_turn(b, CUSPARSE, "whole")) {
         aside(b);
+        against(b, "whole"); /* For the drop-in. */
         cusparse_whole(b, p);
     }
     while (values_only && peer_turn(b, CUSPARSE, "any order"))

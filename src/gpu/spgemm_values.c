@@ -46,6 +46,44 @@ static plait_status pass_over_giants(plait_queue *q, const giant_round *r, int p
                       r->c->columns.data, r->c->values);
 }
 
+/* Where each giant's entries start among those of all giants. A handle keeps this, so later calls do not
+ * wait. */
+typedef struct numbering {
+    plan plan;
+    int64_t *starts, total;
+} numbering;
+
+static plait_status number_entries(plait_queue *q, const giant_round *r, numbering *n)
+{
+    const spgemm_shape shape = shape_of(r->terms, r->c);
+    TRY(gpu_launch(q, GPU_KERNEL("spgemm_giant_values", "number_entries", r->terms->type, r->terms->wide),
+                   BLOCKS(1, SPGEMM_THREADS), BY_VALUE(shape), r->giants->rows, r->giants->count,
+                   r->c->offsets.data, n->starts, gpu_mailbox(q)));
+    return gpu_collect(q, &n->total, sizeof n->total);
+}
+
+static plait_status plan_numbering(plait_queue *q, plan *p, const void *context)
+{
+    const giant_round *r = context;
+    numbering *n = (numbering *)p;
+    TRY(plan_alloc(q, p, &n->starts, r->giants->count, sizeof *n->starts));
+    return number_entries(q, r, n);
+}
+
+static const plan_kind numbering_kind = {sizeof(numbering), plan_numbering, NULL};
+
+static plait_status find_numbering(plait_queue *q, const giant_round *r, numbering *n)
+{
+    const numbering *kept;
+    if (!r->c->matrix) {
+        TRY(scratch(q, &n->starts, r->giants->count, sizeof *n->starts));
+        return number_entries(q, r, n);
+    }
+    TRY(obtain_plan(q, r->c->matrix, &numbering_kind, r->terms->structure, r, &kept));
+    *n = (numbering){.starts = kept->starts, .total = kept->total};
+    return PLAIT_OK;
+}
+
 /* Accumulators take two bytes for each entry of the whole result, which has no more entries than products. */
 static plait_status sum_giants_in_order(plait_queue *q, giant_round r)
 {
@@ -53,12 +91,10 @@ static plait_status sum_giants_in_order(plait_queue *q, giant_round r)
     const spgemm_shape shape = shape_of(t, r.c);
     const int64_t count = r.giants->count, entry_bytes = 2 * size_of(t->type) + (int64_t)sizeof(int32_t);
     const int parts = giant_parts(q, count);
-    int64_t total;
-    TRY(scratch(q, &r.starts, count, sizeof(int64_t)));
-    TRY(gpu_launch(q, GPU_KERNEL("spgemm_giant_values", "number_entries", t->type, t->wide),
-                   BLOCKS(1, SPGEMM_THREADS), BY_VALUE(shape), r.giants->rows, count, r.c->offsets.data,
-                   r.starts, gpu_mailbox(q)));
-    TRY(gpu_collect(q, &total, sizeof total));
+    numbering numbered = {0};
+    TRY(find_numbering(q, &r, &numbered));
+    const int64_t total = numbered.total;
+    r.starts = numbered.starts;
     const int64_t wanted = max_of(2 * max_of(r.c->entries, guess_products(t)), 128 << 10);
     const int64_t room = min_of(total, min_of(workspace_budget(q) / 2, wanted) / entry_bytes);
     TRY(scratch(q, &r.words, room, entry_bytes));
