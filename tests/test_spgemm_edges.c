@@ -167,6 +167,18 @@ DEFINE_TEST(an_analysis_serves_its_own_structures_alone)
     assert_terms(c, .alpha = 1, .a = &a.model, .b = &other, .beta = 2, .d = &a.model, .masked = true);
 }
 
+DEFINE_TEST(short_rows_are_revalued_into_a_pattern_of_any_length)
+{
+    const triplets t = triplets_random(PLAIT_DOUBLE, 300, 300, 4, BANDED);
+    const plait_sparse_view x = padded(t, 1);
+    plait_sparse *c = padded(triplets_random(t.type, 300, 300, 40, SKEWED), 1).matrix;
+    for (method_walk w = {0}; next_method(&w);) {
+        poison_values(c);
+        assert_ok(plait_terms_values(queue, plait_product_terms(ONE, x, x, ONE, x), c));
+        assert_terms(c, .alpha = 1, .a = &t, .b = &t, .beta = 1, .d = &t, .masked = true);
+    }
+}
+
 DEFINE_TEST(empty_operands_are_legal_with_null_arrays)
 {
     static const int64_t shapes[][3] = {{2, 2, 2}, {0, 3, 2}, {3, 0, 2}, {3, 2, 0}, {0, 0, 0}};
@@ -404,6 +416,7 @@ int main(int argc, char **argv)
         TEST(a_zero_factor_keeps_its_pattern_and_reads_no_values),
         TEST(patterns_need_no_values_and_new_values_no_new_pattern),
         TEST(an_analysis_serves_its_own_structures_alone),
+        TEST(short_rows_are_revalued_into_a_pattern_of_any_length),
         TEST(empty_operands_are_legal_with_null_arrays),
         TEST(the_same_call_gives_the_same_bits),
         TEST(extreme_values_stay_in_their_entries),

@@ -79,7 +79,8 @@ static plait_status find_numbering(plait_queue *q, const giant_round *r, numberi
         TRY(scratch(q, &n->starts, r->giants->count, sizeof *n->starts));
         return number_entries(q, r, n);
     }
-    TRY(obtain_plan(q, r->c->matrix, &numbering_kind, r->terms->structure, r, &kept));
+    /* Each view of a lists its giants in an order of its own. */
+    TRY(obtain_plan(q, r->c->matrix, &numbering_kind, r->terms->structure + r->terms->a_key, r, &kept));
     *n = (numbering){.starts = kept->starts, .total = kept->total};
     return PLAIT_OK;
 }
