@@ -163,6 +163,9 @@ typedef struct product {
     uint32_t flags;
     const void *alpha, *beta;
     plait_view x, y;
+    /* Otherwise it may take the methods that need no analysis. Like cuSPARSE's, those repeat their bits only
+     * for plain CSR. */
+    bool repeats;
 } product;
 
 /* With no analysis, since the caller may change any array between calls. */

@@ -5,8 +5,11 @@ static sp_status run_product(context *handle, plait_sparse *a, const product *p)
 {
     const plait_scalar alpha = moded_scalar(handle, p->alpha, p->y.type),
                        beta = moded_scalar(handle, p->beta, p->y.type);
-    return translate((p->y.cols == 1 ? plait_spmv : plait_spmm)(
-        handle->q, alpha, (plait_sparse_view){a, p->flags, 0}, p->x, beta, p->y));
+    plait_queue_set(handle->q, PLAIT_REPEATABLE, p->repeats);
+    const plait_status status = (p->y.cols == 1 ? plait_spmv : plait_spmm)(
+        handle->q, alpha, (plait_sparse_view){a, p->flags, 0}, p->x, beta, p->y);
+    plait_queue_set(handle->q, PLAIT_REPEATABLE, 1);
+    return translate(status);
 }
 
 /* The mixed types that are served are a real matrix with complex vectors, and float storage with double
@@ -32,11 +35,7 @@ sp_status multiply(context *handle, product p)
     plait_sparse *a;
     SP_TRY(widen_values(handle, &p.a, p.y.type));
     SP_TRY(translate(plait_sparse_create(handle->q, &a, p.a)));
-    /* This admits the methods that need no analysis. Like cuSPARSE's, they repeat their bits for plain CSR.
-     */
-    plait_queue_set(handle->q, PLAIT_REPEATABLE, 0);
     const sp_status status = run_product(handle, a, &p);
-    plait_queue_set(handle->q, PLAIT_REPEATABLE, 1);
     plait_sparse_destroy(a);
     return status;
 }
@@ -149,11 +148,13 @@ sp_status plait_sp_SpMM(PLAIT_SP_SPMM_ARGUMENTS, void *buffer)
     product p = {.alpha = alpha, .beta = beta};
     SP_TRY(pose(handle, op_a, op_b, a, x, y, compute, &p));
     plait_sparse *preprocessed = a->type == compute ? recall(handle, a, buffer) : NULL;
+    p.repeats = (preprocessed && !p.flags) || algorithm == PLAIT_SP_SPMM_COO_ALG2;
     return preprocessed ? run_product(handle, preprocessed, &p) : multiply(handle, p);
 }
 
-#define AS_SPMM \
-    handle, op, PLAIT_SP_OPERATION_NON_TRANSPOSE, alpha, a, x, beta, y, compute, PLAIT_SP_SPMM_ALG_DEFAULT
+#define AS_SPMM                                                                  \
+    handle, op, PLAIT_SP_OPERATION_NON_TRANSPOSE, alpha, a, x, beta, y, compute, \
+        algorithm == PLAIT_SP_SPMV_COO_ALG2 ? PLAIT_SP_SPMM_COO_ALG2 : PLAIT_SP_SPMM_ALG_DEFAULT
 
 sp_status plait_sp_SpMV_bufferSize(PLAIT_SP_SPMV_ARGUMENTS, size_t *bytes)
 {
@@ -193,7 +194,7 @@ sp_status plait_sp_SDDMM(PLAIT_SP_SDDMM_ARGUMENTS, void *buffer)
     if (!c)
         SP_TRY(translate(plait_sparse_create(handle->q, &fresh, result->storage)));
     const plait_type type = type_from_cuda(compute);
-    plait_queue_set(handle->q, PLAIT_REPEATABLE, !fresh); /* As in `multiply`. */
+    plait_queue_set(handle->q, PLAIT_REPEATABLE, !fresh); /* Its bits repeat all the same. */
     const plait_status status = plait_sddmm(
         handle->q, moded_scalar(handle, alpha, type), plait_view_as(a->view, change_a),
         plait_view_as(b->view, change_b), moded_scalar(handle, beta, type), plait_whole(c ? c : fresh));
