@@ -279,7 +279,7 @@ static sp_status count_products(analysis_info *info, device_array *room, double 
         const plait_view x = i == 1 ? PLAIT_VEC(ones, COLS_BEFORE(op, s.rows, s.cols)) : sums;
         sums = PLAIT_VEC(ones + (i + 1) * longest, ROWS_BEFORE(op, s.rows, s.cols));
         SP_TRY(multiply(&(context){.q = q},
-                        (product){s, op ? PLAIT_TRANSPOSED : 0, &(double){1}, &(double){0}, x, sums}));
+                        (product){s, op ? PLAIT_TRANSPOSED : 0, &(double){1}, &(double){0}, x, sums, false}));
     }
     return translate(plait_asum(q, sums, PLAIT_HOST(products)));
 }
