@@ -5,6 +5,8 @@ target_link_libraries(compile_kernels PRIVATE plait_static)
 plait_test(compile_kernels.sm_90 LABELS compile COMMAND compile_kernels sm_90)
 foreach(target gfx90a gfx1100)
   plait_test(compile_kernels.${target} LABELS compile COMMAND compile_kernels ${target} --sample)
+  plait_test(compile_kernels.${target}.variants LABELS thorough amd COMMAND compile_kernels ${target})
+  plait_test(compile_kernels.${target}.front_end LABELS thorough amd COMMAND compile_kernels ${target} --front-end)
 endforeach()
 plait_test(compile_kernels.hiprtc LABELS thorough COMMAND compile_kernels gfx90a --sample --hiprtc)
 

@@ -2,7 +2,8 @@
  *
  *     compile_kernels sm_90               every file and variant with NVRTC, in turn over types and widths
  *     compile_kernels gfx90a [--hiprtc]   the same for an AMD GPU, with Clang or hipRTC
- *     compile_kernels TARGET --sample     a quarter of the variants
+ *     compile_kernels TARGET --sample     every file, and a quarter of its variants
+ *     compile_kernels gfx90a --front-end  every variant in every type and width, through Clang's checks alone
  *     compile_kernels TARGET FILE [s|d|c|z] [32|64] [NAME=VALUE]     one file, with its registers and spills
  */
 #include <stdio.h>
@@ -19,7 +20,7 @@ typedef struct job {
     gpu_facts facts;
     compiler rtc; /* Unless `clang` names a program. */
     char clang[32];
-    bool wants_hiprtc;
+    bool wants_hiprtc, front_end_only;
     int sampling; /* Takes one in this many of a file's variants. */
 
     const char *file; /* The rest is for one file. */
@@ -57,11 +58,22 @@ static int list_in_turn(const job *j, const kernel_file *file, program_key *keys
         int variants[MAX_VARIANTS];
         nth_variant(file, count - 1 - turn % sampled * count / sampled, variants);
         /* Complex double comes first, with the last variant: together they need the most shared memory. */
-        const int shift = turn + turn / 4 + (j->facts.warp == 32 && j->sampling > 1 ? 2 : 0);
+        const int shift = turn + turn / 4 + (j->facts.api == GPU_HIP && j->facts.warp == 32 ? 2 : 0);
         keys[turn] =
             key_at(file, variants, (plait_type)(PLAIT_COMPLEX_DOUBLE - shift * 3 % 4), turn % 2 ? 32 : 64);
     }
     return turns;
+}
+
+static int list_all(const kernel_file *file, program_key *keys)
+{
+    const plait_type last = is_compiled_per(file, "type") ? PLAIT_COMPLEX_DOUBLE : PLAIT_FLOAT;
+    int count = 0, variants[MAX_VARIANTS];
+    for (int n = 0; nth_variant(file, n, variants); n++)
+        for (plait_type type = PLAIT_FLOAT; type <= last; type++)
+            for (int bits = is_compiled_per(file, "index") ? 32 : 64; bits <= 64; bits *= 2)
+                keys[count++] = key_at(file, variants, type, bits);
+    return count;
 }
 
 static int list_chosen(const job *j, const kernel_file *file, program_key *keys)
@@ -83,10 +95,10 @@ static int list_programs(const job *j, program_key *keys)
         const size_t stem = strcspn(f->name, ".");
         if (strcmp(f->name + stem, ".cl") != 0)
             continue;
-        if (count + variant_count(f) + 4 > MAX_PROGRAMS)
+        if (count + 8 * variant_count(f) > MAX_PROGRAMS)
             return 0;
         if (!j->file)
-            count += list_in_turn(j, f, keys + count);
+            count += j->front_end_only ? list_all(f, keys + count) : list_in_turn(j, f, keys + count);
         else if (strcspn(j->file, ".") == stem && strncmp(j->file, f->name, stem) == 0)
             count += list_chosen(j, f, keys + count);
     }
@@ -129,10 +141,11 @@ static bool compile_with_clang(const job *j, const char *text)
     char command[512];
     snprintf(command, sizeof command,
              "%s -x hip --cuda-device-only --no-gpu-bundle-output -nogpuinc -nogpulib --offload-arch=%s "
-             "-std=c++17 -w "
-             "%s -S -o /dev/null -",
+             "-std=c++17 -w %s -o /dev/null -",
              j->clang, j->target,
-             j->file ? "-O3 -Rpass-analysis=kernel-resource-usage -fno-caret-diagnostics" : "-O1");
+             j->front_end_only ? "-fsyntax-only"
+             : j->file         ? "-S -O3 -Rpass-analysis=kernel-resource-usage -fno-caret-diagnostics"
+                               : "-S -O1");
     FILE *pipe = popen(command, "we");
     if (!pipe)
         return false;
@@ -203,6 +216,8 @@ static job job_of(int argc, char **argv)
             j.sampling = 4;
         else if (strcmp(argv[i], "--hiprtc") == 0)
             j.wants_hiprtc = true;
+        else if (strcmp(argv[i], "--front-end") == 0)
+            j.front_end_only = true;
         else if (!j.file)
             j.file = argv[i];
         else if (strlen(argv[i]) == 1 && strchr(letters, argv[i][0]))
@@ -219,8 +234,9 @@ int main(int argc, char **argv)
 {
     static program_key keys[MAX_PROGRAMS];
     if (argc < 2) {
-        printf("usage: compile_kernels sm_90|gfx90a [--sample] [--hiprtc] [FILE [s|d|c|z] [32|64] "
-               "[NAME=VALUE]]\n");
+        printf(
+            "usage: compile_kernels sm_90|gfx90a [--sample|--front-end] [--hiprtc] [FILE [s|d|c|z] [32|64] "
+            "[NAME=VALUE]]\n");
         return EXIT_FAILURE;
     }
     job j = job_of(argc, argv);
