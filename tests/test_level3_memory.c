@@ -16,6 +16,7 @@ static void check_operations_on(plait_view b, dense model)
     const dense product = dense_random(b.type, SIDE, LENGTH, BY_ROWS),
                 y = dense_random(b.type, SIDE, 1, BY_COLUMNS);
     const dense square = dense_filled(b.type, SIDE, SIDE, BY_COLUMNS, 0);
+    const dense crossed = dense_random(b.type, SIDE, LENGTH, BY_COLUMNS);
     const plait_view pivots = dense_of(PLAIT_INT32, 2, 1, BY_COLUMNS, (number[]){3, 1}).view;
     expectation gram = expect_dense_product(1, model, dense_viewed(model, PLAIT_TRANSPOSED), 0, square);
     expectation restored = expect_exactly(model);
@@ -31,6 +32,11 @@ static void check_operations_on(plait_view b, dense model)
         assert_dense(square, gram);
         assert_ok(plait_gemv(queue, one, b, x.view, zero, y.view));
         assert_dense(y, expect_dense_product(1, model, x, 0, y));
+        for (int turn = 0; turn < 2; turn++)
+            assert_ok(plait_transpose(queue, one, plait_block(b, 0, 0, SIDE, SIDE),
+                                      plait_block(b, 0, 0, SIDE, SIDE)));
+        assert_ok(plait_copy(queue, b, crossed.view));
+        assert_dense(crossed, expect_exactly(model));
 
         assert_ok(plait_trmm(queue, one, plait_unit(plait_lower(a.view)), b));
         assert_ok(plait_laswp(queue, b, pivots, PLAIT_PIVOTS_RELATIVE));

@@ -55,6 +55,29 @@ DEFINE_TEST(in_place_takes_both_leading_dimensions)
         }
 }
 
+/* Panels are taken in an order that depends on both paddings, and changes direction where they compete. */
+DEFINE_TEST(in_place_takes_random_paddings)
+{
+    for (int turn = 0; turn < (is_emulated_gpu() ? 12 : 100); turn++) {
+        const int64_t few = 2 + random_below(turn % 3 ? 4 : 30), many = 40 + random_below(400);
+        const int64_t tall = few + random_below(2 * few), wide = many + random_below(2 * many);
+        check_in_place(all_types[turn / 2 % 4],
+                       turn % 2 ? by_rows(many, few, tall, wide) : by_rows(few, many, wide, tall), turn);
+    }
+}
+
+/* A few packed lines, and lines that crowd the sets of a cache, have their own paths on the CPU. */
+DEFINE_TEST(packed_and_crowded_lines_are_moved)
+{
+    for (int t = 0; t < 4 && !is_emulated_gpu(); t++) {
+        for (int few = 2; few <= 8; few++) {
+            check_in_place(all_types[t], by_rows(few, 53, 55, few), 0);
+            check_in_place(all_types[t], by_rows(53, few, few, 53), 0);
+        }
+        check_in_place(all_types[t], by_rows(107, 107, 512, 512), t);
+    }
+}
+
 DEFINE_TEST(in_place_spreads_over_threads)
 {
     check_in_place(PLAIT_COMPLEX_DOUBLE, by_rows(201, 201, 203, 203), 2);
@@ -117,9 +140,12 @@ DEFINE_TEST(workspace_is_bounded)
 {
     assert_int_equal(workspace_for(100, 100, 103, 103), 0);
     assert_int_equal(workspace_for(100, 37, 103, 103), 0);
-    if (is_cpu())
-        assert_int_equal(workspace_for(100, 100, 103, 101), 0);
+    assert_int_equal(workspace_for(100, 100, 103, 101), 0);
+    /* So many lines that a GPU's counters of them wrap round. */
+    assert_int_equal(workspace_for(2100, 2100, 2100, 2101), 0);
+    assert_int_equal(workspace_for(2100, 2100, 2400, 2100), 0);
     assert_in_range(workspace_for(2503, 1709, 1709, 2503), 1, 2503 * 1709 * 4 / 20);
+    assert_in_range(workspace_for(2039, 2063, 2063, 2039), 1, 2039 * 2063 * 4 / 20);
     assert_in_range(workspace_for(3, 1400017, 1400017, 3), 1, 3 * 1400017 * 4 / 20);
 }
 
@@ -176,6 +202,8 @@ int main(int argc, char **argv)
         TEST(out_of_place_takes_long_and_thin_shapes),
         TEST(in_place_takes_all_small_shapes),
         TEST(in_place_takes_both_leading_dimensions),
+        TEST(in_place_takes_random_paddings),
+        TEST(packed_and_crowded_lines_are_moved),
         TEST(in_place_spreads_over_threads),
         TEST(in_place_changes_the_leading_dimension_alone),
         TEST(in_place_takes_any_strides),

@@ -14,9 +14,9 @@
  * Elements of a that are not in b are left undefined, and memory that is in neither is not touched.
  *
  * In place, no workspace is needed by a square or by any matrix that keeps its leading dimension. Another
- * takes at most 5% of its own size, or its whole size if that is under 4 MiB (16 MiB on a GPU). There are two
- * exceptions. On a GPU, a square whose leading dimension changes counts as a rectangle. And a change of shape
- * or strides goes through a whole copy unless each view has one stride of 1 and another that is positive. */
+ * takes at most 5% of its own size, or its whole size if that is under 4 MiB (16 MiB on a GPU). But a change
+ * of shape or strides goes through a whole copy unless each view has one stride of 1 and another that is
+ * positive. */
 PLAIT_API plait_status plait_transpose(plait_queue *q, plait_scalar alpha, plait_view a, plait_view b);
 
 #endif

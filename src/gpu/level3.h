@@ -33,4 +33,11 @@ plait_status redirect_gemm(plait_queue *q, const gemm_problem *p, int64_t count,
 /* Finishes p from the sum of `count` such matrices. */
 plait_status combine_gemm(plait_queue *q, const gemm_problem *p, const void *partials, int64_t count);
 
+/* The variant ALIGNED of kernels/staging.h, for a kernel on these two arrays. */
+static inline bool moves_whole(const plait_queue *q, plait_type type, const void *a, const void *b)
+{
+    return is_complex(type) && gpu_facts_of(q)->cuda_arch >= 80 &&
+           (((uintptr_t)a | (uintptr_t)b) & (uintptr_t)(size_of(type) - 1)) == 0;
+}
+
 #endif

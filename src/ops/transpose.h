@@ -28,29 +28,4 @@ typedef struct transpose_problem {
 plait_status cpu_transpose(plait_queue *q, const transpose_problem *p);
 plait_status gpu_transpose(plait_queue *q, const transpose_problem *p);
 
-enum { MARK_BYTES = 2 };
-
-/* A matrix of a few long lines, each of which starts with `panels` slots of `run` elements. Slots are
- * numbered line by line. The buffer holds one run for each line. */
-typedef struct run_grid {
-    plait_type type;
-    void *data, *buffer;
-    int64_t lines, pitch, panels, run;
-    unsigned char *marks; /* MARK_BYTES for each slot, and one more. */
-} run_grid;
-
-static inline int64_t slot_start(const run_grid *g, int64_t slot)
-{
-    return slot / g->panels * g->pitch + slot % g->panels * g->run;
-}
-
-/* Copies the buffer's runs to the slots from panel * lines on, or back. */
-plait_status cpu_move_runs(plait_queue *q, const run_grid *g, int64_t panel, bool to_slots);
-plait_status gpu_move_runs(plait_queue *q, const run_grid *g, int64_t panel, bool to_slots);
-
-/* Transposes the slots, taken as a packed matrix, into one with rows of `width`: `panels` or `lines`. The
- * buffer must hold a copy of the first slots. */
-plait_status cpu_permute_runs(plait_queue *q, const run_grid *g, int64_t width);
-plait_status gpu_permute_runs(plait_queue *q, const run_grid *g, int64_t width);
-
 #endif

@@ -6,7 +6,10 @@
 enum {
     STRIP_LINES = 128, /* A strip of tiles, whose cache lines the next strip finishes. */
     BLOCK_ELEMENTS = 4096,
-    STREAM_LINES = 32, /* Read at once while streaming; half as many if they share cache sets. */
+    LINE = 64 / sizeof(scalar),
+    SWAP_SIDE = 32,
+    STREAM_LINES = 32,                             /* Read at once while streaming, */
+    CROWDED_LINES = sizeof(scalar) == 16 ? 8 : 16, /* or if they share cache sets. */
     STREAM_WIDTH = 1024,
     AHEAD = 256 / sizeof(scalar) /* The hardware does not prefetch for so many lines at once. */
 };
@@ -50,8 +53,18 @@ ALWAYS_INLINE void copy_tile(change c, const scalar *from, int64_t from_pitch, s
 static __attribute__((noinline)) void copy_block(change c, const scalar *from, int64_t from_pitch, scalar *to,
                                                  int64_t to_pitch, int64_t lines, int64_t length)
 {
+    /* Narrow vectors finish a square of cache lines at once, since crowded lines would not wait in the cache.
+     */
+    const int64_t height = LINE > LANES && length >= LINE ? lines / LINE * LINE : 0,
+                  width = length / LINE * LINE;
+    for (int64_t left = 0; left < width && height > 0; left += LINE)
+        for (int64_t top = 0; top < height; top += LINE)
+            for (int64_t j = left; j < left + LINE; j += LANES)
+                for (int64_t i = top; i < top + LINE; i += LANES)
+                    copy_tile(c, from + i * from_pitch + j, from_pitch, to + j * to_pitch + i, to_pitch,
+                              LANES, LANES);
     for (int64_t j = 0; j < length; j += LANES) {
-        int64_t i = 0;
+        int64_t i = j < width ? height : 0;
         for (; j + LANES <= length && i + LANES <= lines; i += LANES)
             copy_tile(c, from + i * from_pitch + j, from_pitch, to + j * to_pitch + i, to_pitch, LANES,
                       LANES);
@@ -83,15 +96,78 @@ static void stream_block(change c, const scalar *from, int64_t from_pitch, scala
     }
 }
 
+#if VEC_BYTES == 64
+/* Between so few long lines and their packed transpose, most of a square tile would be empty. */
+enum { FEW_LINES = LANES == 16 ? 7 : LANES == 8 ? 4 : 3 };
+
+/* Takes one vector of each of `few` lines, or as many packed ones, at a time. Each vector of the result picks
+ * its lanes from all of those. Gives the elements of each line that are done. */
+ALWAYS_INLINE int64_t weave(int few, bool packs, const scalar *from, scalar *to, int64_t pitch,
+                            int64_t length)
+{
+    typedef int32_t words __attribute__((vector_size(VEC_BYTES)));
+    enum { WORDS = sizeof(scalar) / 4 };
+    const words numbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15}, lane = numbers / WORDS;
+    words places[FEW_LINES];
+    __mmask16 picks[FEW_LINES][FEW_LINES];
+    UNROLLED
+    for (int o = 0; o < few; o++) {
+        const words packed = packs ? o * LANES + lane : lane * few + o;
+        const words source = packs ? packed % few : packed / LANES;
+        places[o] = (packs ? packed / few : packed % LANES) * WORDS + numbers % WORDS;
+        UNROLLED
+        for (int i = 0; i < few; i++)
+            picks[o][i] = _mm512_cmpeq_epi32_mask((__m512i)source, _mm512_set1_epi32(i));
+    }
+    const int64_t from_step = packs ? pitch : LANES, to_step = packs ? LANES : pitch;
+    int64_t done = 0;
+    for (; done + LANES <= length;
+         done += LANES, from += packs ? LANES : few * LANES, to += packs ? few * LANES : LANES) {
+        __m512i x[FEW_LINES];
+        UNROLLED
+        for (int i = 0; i < few; i++)
+            x[i] = (__m512i)vec_load(from + i * from_step);
+        UNROLLED
+        for (int o = 0; o < few; o++) {
+            __m512i y = _mm512_permutexvar_epi32((__m512i)places[o], x[0]);
+            UNROLLED
+            for (int i = 1; i < few; i++)
+                y = _mm512_mask_permutexvar_epi32(y, picks[o][i], (__m512i)places[o], x[i]);
+            vec_store(to + o * to_step, (vec)y);
+        }
+    }
+    return done;
+}
+
+/* Does what it can of a thin copy, and leaves the rest in the ranges. */
+static void copy_thin(const transpose_problem *p, range *lines, range *elements)
+{
+    const bool packs = p->lines < p->length;
+    range *along = packs ? elements : lines;
+    const range across = packs ? *lines : *elements;
+    const scalar *from = (const scalar *)p->from + lines->begin * p->from_pitch + elements->begin;
+    scalar *to = (scalar *)p->to + elements->begin * p->to_pitch + lines->begin;
+    UNROLLED
+    for (int few = 2; few <= FEW_LINES; few++)
+        if (across.end - across.begin == few && (packs ? p->to_pitch : p->from_pitch) == few)
+            along->begin += packs ? weave(few, true, from, to, p->from_pitch, along->end - along->begin)
+                                  : weave(few, false, from, to, p->to_pitch, along->end - along->begin);
+}
+#endif
+
 static void copy(const transpose_problem *p, range lines, range elements, bool streams)
 {
     const change c = change_of(p);
+#if VEC_BYTES == 64
+    if (!c.any && !streams)
+        copy_thin(p, &lines, &elements);
+#endif
     const int64_t from_pitch = p->from_pitch, to_pitch = p->to_pitch, count = lines.end - lines.begin;
     streams = streams && (uintptr_t)p->to % sizeof(scalar) == 0 && count >= 2 * STREAM_LINES;
     /* Lines that are a multiple of a large power of two apart crowd into a few sets of the cache. */
     const int64_t crowding = (from_pitch & -from_pitch) * (int64_t)sizeof(scalar);
     const bool crowded = crowding >= 2048 && (from_pitch & -from_pitch) > (to_pitch & -to_pitch);
-    const int64_t height = crowding >= 2048 ? STREAM_LINES / 2 : STREAM_LINES,
+    const int64_t height = crowding >= 2048 ? CROWDED_LINES : STREAM_LINES,
                   strip = crowded ? 16 : STRIP_LINES;
     const int64_t width = streams ? STREAM_WIDTH : BLOCK_ELEMENTS / (count < 32 ? 1 : strip);
     for (int64_t j = elements.begin; j < elements.end; j += width) {
@@ -149,13 +225,30 @@ static void swap_block(change c, scalar *a, int64_t pitch, range lines, range el
     }
 }
 
+/* Lines a multiple of a page apart meet in one set of the cache, so each square of cache lines is in other
+ * columns than the last, and so is its image. The block is whole, and off the diagonal. */
+static void swap_diagonally(change c, scalar *a, int64_t pitch, int64_t line, int64_t element)
+{
+    for (int shift = 0; shift < SWAP_SIDE; shift += LINE)
+        for (int down = 0; down < SWAP_SIDE; down += LINE) {
+            const int64_t top = line + down, left = element + (down + shift) % SWAP_SIDE;
+            for (int64_t i = top; i < top + LINE; i += LANES)
+                for (int64_t j = left; j < left + LINE; j += LANES)
+                    swap_tiles(c, a + i * pitch + j, a + j * pitch + i, pitch, LANES, LANES);
+        }
+}
+
 static void swap(const transpose_problem *p, range lines, bool prefetches)
 {
-    const int64_t height = prefetches ? 64 : 32, width = prefetches ? 16 : 32;
+    const bool crowded = p->to_pitch * sizeof(scalar) % 2048 == 0 && !prefetches;
+    const int64_t height = prefetches ? 64 : SWAP_SIDE, width = prefetches ? 16 : SWAP_SIDE;
     for (int64_t i = lines.begin; i < lines.end; i += height) {
         const range band = {i, min_of(i + height, lines.end)};
         for (int64_t j = 0; j < band.end; j += width)
-            swap_block(change_of(p), p->to, p->to_pitch, band, (range){j, j + width}, prefetches);
+            if (crowded && j + width <= i && i + height == band.end)
+                swap_diagonally(change_of(p), p->to, p->to_pitch, i, j);
+            else
+                swap_block(change_of(p), p->to, p->to_pitch, band, (range){j, j + width}, prefetches);
     }
 }
 

@@ -3,7 +3,10 @@
 
 #include "ops/transpose.h"
 
-enum { TRANSPOSE_BAND = 16 }; /* Threads cut at multiples of this, which is whole vectors of any type. */
+enum {
+    TRANSPOSE_BAND = 16, /* Threads cut at multiples of this, which is whole vectors of any type. */
+    TRANSPOSE_GRAIN_BYTES = 128 << 10 /* For a thread to repay its start. */
+};
 
 typedef struct transpose_kernels {
     /* The given elements of the given lines of `from`. With `streams`, the result bypasses the cache. */

@@ -1,14 +1,24 @@
 /* Copies from global to shared memory that need no registers, so that a thread can have any number in flight.
  * After finish_staging the thread sees its own; a barrier then shows them to the block. */
 
+/* A scalar as it moves. A file with the variant ALIGNED moves complex numbers in one piece. */
+#if ALIGNED && CUDA_ARCH >= 800
+#define PIECE_SIZE sizeof(scalar)
+#else
+#define PIECE_SIZE sizeof(real)
+#endif
+typedef struct __attribute__((aligned(PIECE_SIZE))) whole {
+    scalar value;
+} whole;
+
 ALWAYS_INLINE void stage(LOCAL scalar *to, GLOBAL const scalar *from)
 {
 #if CUDA_ARCH >= 800
     UNROLL
-    for (int part = 0; part < REALS_PER_SCALAR; part++)
+    for (int at = 0; at < (int)sizeof(scalar); at += PIECE_SIZE)
         asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(
-                         (uint32_t)__cvta_generic_to_shared((real *)to + part)),
-                     "l"((const real *)from + part), "n"(sizeof(real))
+                         (uint32_t)__cvta_generic_to_shared((char *)to + at)),
+                     "l"((const char *)from + at), "n"(PIECE_SIZE)
                      : "memory");
 #else
     *to = *from;
@@ -20,6 +30,14 @@ ALWAYS_INLINE void finish_staging(void)
 #if CUDA_ARCH >= 800
     asm volatile("cp.async.wait_all;" ::: "memory");
 #endif
+}
+
+/* Comes between staging and a flag that lets other blocks overwrite its source. Asynchronous copies that have
+ * been waited for have read their source already. */
+ALWAYS_INLINE void fence_after_staging(void)
+{
+    if (CUDA_ARCH < 800)
+        device_fence();
 }
 
 /* n / d, which is several times cheaper in 32 bits. */

@@ -1,120 +1,118 @@
-/* Moves whole runs of a rectangle that is being transposed in place; ops/transpose.h describes the grid. A
- * group of RUN_LANES threads moves one piece of a run. The shorter side of a matrix is far below 2^27, so
- * slot numbers fit 32 bits.
+/* Permutes the runs of a rectangle, between their panels' groups and their places in the wide matrix;
+ * ops/transpose_in_place.h has the plan. A warp picks up a piece of any run, and carries it to its target.
+ * There it picks up what it displaces, and so on, until it meets a slot that is empty or that another warp
+ * has claimed. So all warps share even the longest cycle, and none waits for another.
  * Compiled per: type. */
 #include "dialect.h"
 
+#include "staging.h"
 #include "transpose_sizes.h"
 
-enum { EACH = RUN_ELEMENTS(sizeof(scalar)), AHEAD = 4 };
+#include "transpose_order.h"
 
-/* One thread's share of any run. */
-typedef struct share {
-    int64_t pitch, run, offset;
-    uint32_t panels, item;
-} share;
+enum { PIECE = PIECE_BYTES / sizeof(scalar), EACH = PIECE / WARP };
+
+/* The slot where this one's run belongs, or NONE if it holds none. */
+ALWAYS_INLINE int target_of(run_grid g, bool to_wide, int slot)
+{
+    if (!to_wide) {
+        const int line = divided(slot, g.panels);
+        return line >= g.lines.value ? NONE
+                                     : group_of(g, slot - line * g.panels.value) * g.lines.value + line;
+    }
+    const int group = divided(slot, g.lines), panel = panel_in(g, group);
+    return panel == NONE ? NONE : (slot - group * g.lines.value) * g.panels.value + panel;
+}
 
 typedef struct held {
     scalar at[EACH];
 } held;
 
-ALWAYS_INLINE share share_of(int64_t thread, uint32_t panels, int64_t pitch, int64_t run, int64_t pieces)
-{
-    const int64_t group = thread / RUN_LANES;
-    share s;
-    s.item = (group | pieces) <= UINT32_MAX ? (uint32_t)group / (uint32_t)pieces : (uint32_t)(group / pieces);
-    s.offset = (group - s.item * pieces) * RUN_LANES * EACH + thread % RUN_LANES;
-    s.pitch = pitch;
-    s.run = run;
-    s.panels = panels;
-    return s;
-}
-
-ALWAYS_INLINE GLOBAL scalar *slot_at(GLOBAL scalar *data, share s, uint32_t slot)
-{
-    return data + slot / s.panels * s.pitch + slot % s.panels * s.run;
-}
-
-ALWAYS_INLINE held take(GLOBAL const scalar *run, share s)
+/* A lane's elements are a warp apart, and lie within `rest` of its first. */
+ALWAYS_INLINE held take(GLOBAL const scalar *first, int rest)
 {
     held h;
     UNROLL
     for (int e = 0; e < EACH; e++)
-        h.at[e] = s.offset + e * RUN_LANES < s.run ? run[s.offset + e * RUN_LANES] : ZERO;
+        h.at[e] = e * WARP < rest ? first[e * WARP] : ZERO;
     return h;
 }
 
-ALWAYS_INLINE void put(GLOBAL scalar *run, share s, held h)
+ALWAYS_INLINE void put(GLOBAL scalar *first, int rest, held h)
 {
     UNROLL
     for (int e = 0; e < EACH; e++)
-        if (s.offset + e * RUN_LANES < s.run)
-            run[s.offset + e * RUN_LANES] = h.at[e];
+        if (e * WARP < rest)
+            first[e * WARP] = h.at[e];
 }
 
-KERNEL(TRANSPOSE_THREADS)
-void move_runs(uint32_t lines, uint32_t panels, int64_t pitch, int64_t run, int64_t pieces,
-               GLOBAL scalar *data, GLOBAL scalar *buffer, uint32_t panel, int to_slots)
+ALWAYS_INLINE uint32_t mark_bit(int64_t item)
 {
-    FOR_EACH_THREAD(thread, lines * pieces * RUN_LANES) {
-        const share s = share_of(thread, panels, pitch, run, pieces);
-        GLOBAL scalar *slot = slot_at(data, s, panel * lines + s.item), *kept = buffer + s.item * run;
-        put(to_slots ? slot : kept, s, take(to_slots ? kept : slot, s));
+    return 1u << (item % 4 * 8);
+}
+
+/* Sets a bit and gives its old value, before any later access. A whole fence would wait for earlier stores
+ * too. */
+ALWAYS_INLINE bool acquire_bit(GLOBAL uint32_t *word, uint32_t bit)
+{
+    uint32_t old;
+#if CUDA_ARCH >= 700
+    asm volatile("atom.acquire.gpu.global.or.b32 %0, [%1], %2;" : "=r"(old) : "l"(word), "r"(bit) : "memory");
+#else
+    old = fetch_or(word, bit);
+    device_fence();
+#endif
+    return (old & bit) != 0;
+}
+
+/* Whether the warp is the first to claim a piece, if it `wants` to. */
+ALWAYS_INLINE bool claim(team t, GLOBAL uint32_t *marks, int64_t item, bool wants)
+{
+    const bool first = warp_any(t, wants && lane_id() == 0 && !acquire_bit(marks + item / 4, mark_bit(item)));
+    warp_sync(t);
+    return first;
+}
+
+/* A piece is overwritten only once it is claimed. So a warp that starts at it reads it first: what it read is
+ * good if its claim then succeeds, and the warp that arrives later may write at once. */
+ALWAYS_INLINE void carry(team t, run_grid g, bool to_wide, int slot, int64_t piece, int64_t pieces,
+                         GLOBAL scalar *data, GLOBAL scalar *buffer, GLOBAL uint32_t *marks)
+{
+    const int64_t offset = piece * PIECE + lane_id(), item = slot * pieces + piece;
+    int target = target_of(g, to_wide, slot);
+    if (warp_any(t, target == NONE || target == slot || (load_fresh(marks + item / 4) & mark_bit(item))))
+        return;
+    const int rest = (int)min_of(g.run - offset, PIECE);
+    held carried = take(slot_at(g, data, buffer, slot) + offset, rest);
+    device_fence();
+    warp_sync(t);
+    for (bool owns = claim(t, marks, item, true); owns;) {
+        const int next = target_of(g, to_wide, target);
+        GLOBAL scalar *place = slot_at(g, data, buffer, target) + offset;
+        const held displaced = take(place, next == NONE ? 0 : rest);
+        owns = claim(t, marks, target * pieces + piece, next != NONE);
+        put(place, rest, carried);
+        carried = displaced;
+        target = next;
+        warp_sync(t);
     }
 }
 
-ALWAYS_INLINE uint32_t source_of(uint32_t slot, uint32_t width, uint32_t height)
-{
-    return slot % width * height + slot / width;
-}
-
-/* The first `lines` slots have copies in the buffer, so they cut the cycles into chains that are independent.
- * A cycle through none of them is turned from its least slot. leaders[0] counts those, and they follow it. */
+/* `marks` has a zero byte for each piece of each slot. With as many warps as `pieces`, no two share a piece,
+ * so the device need not order them. */
 KERNEL(TRANSPOSE_THREADS)
-void find_leaders(uint32_t lines, uint32_t panels, uint32_t width, GLOBAL uint32_t *leaders)
+void permute_runs(team t, run_grid g, int to_wide, int64_t pieces, GLOBAL scalar *data, GLOBAL scalar *buffer,
+                  GLOBAL scalar *end, GLOBAL uint32_t *marks)
 {
-    const uint32_t height = lines + panels - width;
-    FOR_EACH_THREAD(i, (int64_t)lines * (panels - 1)) {
-        const uint32_t slot = lines + (uint32_t)i, source = source_of(slot, width, height);
-        uint32_t other = source;
-        while (other > slot)
-            other = source_of(other, width, height);
-        if (other == slot && source != slot)
-            leaders[1 + fetch_add(leaders, 1)] = slot;
+    FOR_EACH_THREAD(i, g.lines.value * g.left) {
+        const int64_t line = quotient(i, g.left);
+        GLOBAL scalar *place = data + line * (g.pitch - g.left) + g.panels.value * g.run + i;
+        *(to_wide ? place : end + i) = *(to_wide ? end + i : place);
     }
-}
-
-KERNEL(RUN_THREADS)
-void permute_runs(uint32_t lines, uint32_t panels, int64_t pitch, int64_t run, int64_t pieces,
-                  GLOBAL scalar *data, GLOBAL const scalar *buffer, uint32_t width,
-                  GLOBAL const uint32_t *leaders)
-{
-    const uint32_t height = lines + panels - width, cycles = leaders[0];
-    FOR_EACH_THREAD(thread,
-                    (cycles + lines) * pieces * RUN_LANES) { /* Cycles may be long, so they go first. */
-        const share s = share_of(thread, panels, pitch, run, pieces);
-        const uint32_t first = s.item < cycles ? leaders[1 + s.item] : s.item - cycles;
-        uint32_t source = source_of(first, width, height);
-        GLOBAL scalar *slot = slot_at(data, s, first);
-        const held own = take(slot, s);
-        while (source != first && source >= lines) { /* Loads go ahead of stores, to overlap their latency. */
-            GLOBAL scalar *sources[AHEAD];
-            held values[AHEAD];
-            UNROLL
-            for (int k = 0; k < AHEAD; k++) {
-                sources[k] = source != first && source >= lines ? slot_at(data, s, source) : 0;
-                if (sources[k]) {
-                    values[k] = take(sources[k], s);
-                    source = source_of(source, width, height);
-                }
-            }
-            UNROLL
-            for (int k = 0; k < AHEAD; k++)
-                if (sources[k]) {
-                    put(slot, s, values[k]);
-                    slot = sources[k];
-                }
-        }
-        put(slot, s, source == first ? own : take(buffer + source * run, s));
+    const int64_t items = (g.panels.value + 1) * g.lines.value * pieces, warps = block_count() * warp_count();
+    for (int64_t item = block_id() * warp_count() + warp_id(); item < items; item += warps) {
+        const int slot = (int)quotient(item, pieces);
+        carry(t, g, to_wide, slot, item - slot * pieces, pieces, data, buffer, marks);
+        warp_sync(t);
     }
 }

@@ -56,4 +56,23 @@ ALWAYS_INLINE bool keep_waiting(watch *w)
     return false;
 }
 
+/* As load_acquire, but it need not wait for the thread's earlier stores. */
+ALWAYS_INLINE uint32_t acquire_word(GLOBAL const uint32_t *p)
+{
+#if CUDA_ARCH >= 700
+    uint32_t v;
+    asm volatile("ld.acquire.gpu.global.b32 %0, [%1];" : "=r"(v) : "l"(p) : "memory");
+    return v;
+#else
+    return load_acquire(p);
+#endif
+}
+
+/* Returns once a counter that only grows has reached `count`. */
+ALWAYS_INLINE void await_count(GLOBAL const uint32_t *counter, uint32_t count, watch w)
+{
+    while (acquire_word(counter) < count && keep_waiting(&w))
+        back_off();
+}
+
 #endif
