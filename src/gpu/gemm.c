@@ -37,10 +37,15 @@ plait_status combine_gemm(plait_queue *q, const gemm_problem *p, const void *par
 
 /* ---- Plait's own tiles ---- */
 
+static int64_t tile_count(const gemm_problem *p, int tile)
+{
+    return divide_up(p->c.rows, tile) * divide_up(p->c.cols, tile);
+}
+
 /* With too few tiles to fill the device, the depth is cut into slices. */
 static plait_status gemm_tiled(plait_queue *q, const gemm_problem *p, int tile)
 {
-    const int64_t depth = p->a.cols, tiles = divide_up(p->c.rows, tile) * divide_up(p->c.cols, tile);
+    const int64_t depth = p->a.cols, tiles = tile_count(p, tile);
     const int64_t wanted = max_of(4 * gpu_facts_of(q)->units / tiles, 1);
     const int64_t slice_depth = round_up(divide_up(depth, wanted), SLICE_GRAIN),
                   slices = divide_up(depth, slice_depth);
@@ -175,19 +180,43 @@ static bool can_stage(const gemm_problem *p)
 }
 
 /* Where the vendor's own routine is behind its gemm. Its syrk does not cut the depth, so a small triangle
- * leaves most of the device idle, and its symm is slower than writing out the mirror image. */
+ * leaves most of the device idle, and its symm is slower than writing out the mirror image. Both are further
+ * behind in single precision. */
 static bool gains_from_staging(const gemm_problem *p)
 {
-    if (is_triangle(&p->c))
-        return p->c.rows <= STAGED_TRIANGLE / 2 && p->a.cols >= 6 * p->c.rows && p->a.cols >= 512;
-    return (is_mirrored(&p->a) || is_mirrored(&p->b)) && min_of(p->c.rows, p->c.cols) >= 1024;
+    enum { SINGLE_SIDE = 384, DOUBLE_SIDE = 640 };
+    const bool single = real_type_of(p->c.type) == PLAIT_FLOAT;
+    if (!is_triangle(&p->c))
+        return (is_mirrored(&p->a) || is_mirrored(&p->b)) &&
+               min_of(p->c.rows, p->c.cols) >= (single ? SINGLE_SIDE : DOUBLE_SIDE);
+    const bool deep = p->a.cols >= 6 * p->c.rows && p->a.cols >= 512;
+    const bool full =
+        single && min_of(p->c.rows, p->a.cols) >= SINGLE_SIDE && !(p->plus_mirror && is_complex(p->c.type));
+    return p->c.rows <= STAGED_TRIANGLE / 2 && (deep || full);
+}
+
+/* A step or two of the large tiles, whose sums the small ones would spend longer joining. */
+static bool is_shallow(const plait_queue *q, const gemm_problem *p)
+{
+    return p->a.cols <= SMALL_TILE && tile_count(p, SMALL_TILE) > gpu_facts_of(q)->units;
+}
+
+/* Whether Plait's tiles finish in one wave, before a vendor's gemm has started. */
+static bool is_brief(const plait_queue *q, const gemm_problem *p)
+{
+    const int64_t units = gpu_facts_of(q)->units, depth = p->a.cols * (1 + p->plus_mirror);
+    if (is_shallow(q, p))
+        return tile_count(p, LARGE_TILE) <= (is_complex(p->c.type) ? 1 : 2) * units;
+    if (is_complex(p->c.type))
+        return tile_count(p, SMALL_TILE) <= units && depth <= SLICE_GRAIN / 2;
+    return tile_count(p, SMALL_TILE) <= units / divide_up(depth, SLICE_GRAIN);
 }
 
 static plait_status choose_gemm(plait_queue *q, const gemm_problem *p)
 {
-    const bool tiny = gemm_work(p) <= 1 << 18, narrow = max_of(p->c.rows, p->c.cols) <= SMALL_TILE;
+    const bool narrow = max_of(p->c.rows, p->c.cols) <= SMALL_TILE;
     /* Complex doubles are bound by arithmetic even then, where the vendor has tensor cores. */
-    const bool own = tiny || (narrow && (p->c.type != PLAIT_COMPLEX_DOUBLE || p->a.cols < 1 << 16));
+    const bool own = is_brief(q, p) || (narrow && (p->c.type != PLAIT_COMPLEX_DOUBLE || p->a.cols < 1 << 16));
     const bool vendor = (!own || q->preferred) && has_gpu_blas(q);
     blas_call call;
     if (vendor && gemm_as_blas(p, &call) && suits_gpu_blas(&call) &&
@@ -202,9 +231,8 @@ static plait_status choose_gemm(plait_queue *q, const gemm_problem *p)
         chose(q, "staged", "the vendor's gemm serves, through workspace");
         return PLAIT_OK;
     }
-    const int64_t large_tiles = divide_up(p->c.rows, LARGE_TILE) * divide_up(p->c.cols, LARGE_TILE);
-    const bool few = large_tiles * divide_up(p->a.cols, SLICE_GRAIN) < gpu_facts_of(q)->units;
-    if (takes(q, "small_tiles", few || min_of(p->c.rows, p->c.cols) <= SMALL_TILE)) {
+    const bool few = tile_count(p, LARGE_TILE) * divide_up(p->a.cols, SLICE_GRAIN) < gpu_facts_of(q)->units;
+    if (takes(q, "small_tiles", (few || min_of(p->c.rows, p->c.cols) <= SMALL_TILE) && !is_shallow(q, p))) {
         chose(q, "small_tiles", "c is small or narrow");
         return gemm_tiled(q, p, SMALL_TILE);
     }
