@@ -77,6 +77,8 @@ static partial reduce_scaled(plait_queue *q, const reduce_problem *p, double sca
     job.kernel = kernel;
     job.scale = scale;
     job.pieces = (int64_t)1 << (63 - __builtin_clzll(min_of(grains, MAX_PIECES)));
+    if (p->kind == REDUCE_IAMAX) /* Each piece ends with a search, and any cut gives the same place. */
+        job.pieces = min_of(threads_for(q, grains, 1), MAX_PIECES);
     run_parts(threads_for(q, job.pieces, 1), reduce_part, &job);
     partial total = job.results[0];
     for (int64_t i = 1; i < job.pieces; i++) {

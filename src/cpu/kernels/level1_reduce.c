@@ -23,7 +23,7 @@ static const scalar *packed(const vector *v, int64_t begin, int64_t count, scala
 static inline vec_mask magnitudes(vec x, real scale)
 {
     const vec size = vec_abs(x);
-    return (vec_mask)(IS_COMPLEX ? vec_abs(scale * size + scale * vec_swap_parts(size)) : size);
+    return (vec_mask)(IS_COMPLEX ? vec_abs(scale * size + vec_swap_parts(scale * size)) : size);
 }
 
 static inline vec_mask larger(vec_mask a, vec_mask b)
@@ -152,7 +152,7 @@ static int64_t first_reaching(const scalar *x, int64_t count, real scale, real_b
 /* Each lane notes the first span in which it met its largest magnitude, so only one span is searched. */
 static partial iamax(const reduce_problem *p, range elements, double scale)
 {
-    enum { SPAN = 256 * LANES };
+    enum { SPAN = 128 * LANES };
     const vec_mask any_nan = (vec_mask)vec_of_real(INFINITY) + 1;
     const real_bits spans = (real_bits)divide_up(elements.end - elements.begin, SPAN);
     scalar buffer[SPAN];
@@ -161,7 +161,8 @@ static partial iamax(const reduce_problem *p, range elements, double scale)
     for (int64_t i = elements.begin; i < elements.end; i += SPAN, left--) {
         const int64_t count = min_of(SPAN, elements.end - i);
         const scalar *x = packed(&p->x, i, count, buffer);
-        const sums s = reduce_block(REDUCE_IAMAX, x, x, count, (real)scale);
+        const sums s = !IS_COMPLEX || scale == 1 ? reduce_block(REDUCE_IAMAX, x, x, count, 1)
+                                                 : reduce_block(REDUCE_IAMAX, x, x, count, (real)scale);
         const vec_mask largest = -larger(-(vec_mask)s.direct, -any_nan); /* All NaNs rank alike. */
         spans_left = (vec_mask)vec_select(largest > best, (vec)(left + (vec_mask){0}), (vec)spans_left);
         best = larger(best, largest);
