@@ -163,6 +163,45 @@ DEFINE_TEST(bad_arguments_are_refused)
     assert_ok(plait_gemm_batch(queue, 12, one, a, a, one, c)); /* They interleave, and do not meet. */
 }
 
+/* Groups after the first get a quicker check if they are listed and plain. It must refuse the same. */
+DEFINE_TEST(later_listed_groups_are_checked_as_strictly)
+{
+    const dense d = dense_of(PLAIT_DOUBLE, 12, 1, BY_COLUMNS, (number[]){1, 0, 2, 3, 7, 7, 7, 7, 7, 7, 7, 7});
+    double *p = d.view.data;
+    void **list = device_copy((void *[]){p, p + 4, p + 8, NULL, (char *)p + 1}, 5, sizeof *list);
+    const plait_view like = PLAIT_COLMAJOR(p, 2, 2, 2);
+    const plait_batch a = plait_listed(like, list), c = plait_listed(like, list + 2);
+    const struct {
+        plait_batch b, c;
+        plait_status status;
+        const char *cause;
+    } cases[] = {
+        {a, a, PLAIT_OVERLAP, "with a"},
+        {c, c, PLAIT_OVERLAP, "with b"},
+        {a, plait_listed(PLAIT_COLMAJOR(p, 2, 2, 1), list + 2), PLAIT_OVERLAP, "itself"},
+        {plait_listed(PLAIT_COLMAJOR(p, 3, 2, 3), list), c, PLAIT_BAD_SHAPE, "3 rows"},
+        {plait_listed(PLAIT_COLMAJOR(p, 2, 3, 2), list), c, PLAIT_BAD_SHAPE, "2 x 3"},
+        {plait_listed(PLAIT_COLMAJOR(p, 2, 2, INT64_MAX), list), c, PLAIT_BAD_SHAPE, "any memory"},
+        {plait_listed(PLAIT_COLMAJOR((float *)p, 2, 2, 2), list), c, PLAIT_BAD_TYPE, "b is float"},
+        {plait_listed(plait_lower(like), list), c, PLAIT_BAD_ARGUMENT, "triangle"},
+        {plait_listed(like, (char *)list + 4), c, PLAIT_BAD_ARGUMENT, "aligned"},
+        /* Only the CPU sees into a list. */
+        {plait_listed(like, list + 3), c, PLAIT_BAD_ARGUMENT, "member 0 of b is null"},
+        {plait_listed(like, list + 4), c, PLAIT_BAD_ARGUMENT, "aligned"},
+    };
+    plait_gemm_group groups[2] = {{1, plait_real(1), a, a, plait_real(0), plait_listed(like, list + 1)}};
+    for (int i = 0; i < COUNT(cases) - (is_cpu() ? 0 : 2); i++) {
+        groups[1] = (plait_gemm_group){1, plait_real(2), a, cases[i].b, plait_real(0), cases[i].c};
+        assert_refused(plait_gemm_groups(queue, 2, groups), cases[i].status, cases[i].cause);
+    }
+    assert_unchanged(d);
+    groups[1].b = plait_listed(plait_trans(like), list);
+    groups[1].c = c;
+    assert_ok(plait_gemm_groups(queue, 2, groups));
+    assert_dense(d, expect_exactly(dense_of(PLAIT_DOUBLE, 12, 1, BY_COLUMNS,
+                                            (number[]){1, 0, 2, 3, 1, 0, 8, 9, 10, 12, 12, 18})));
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
@@ -175,6 +214,7 @@ int main(int argc, char **argv)
         TEST(extreme_pivots_are_divided_by),
         TEST(offsets_have_64_bits),
         TEST(bad_arguments_are_refused),
+        TEST(later_listed_groups_are_checked_as_strictly),
     };
     return RUN_TESTS(tests, argc, argv);
 }

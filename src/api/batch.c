@@ -86,12 +86,9 @@ static plait_status check_count(int64_t count)
 /* Checks group i of an array, whose first group sets the type. */
 typedef plait_status group_check(plait_queue *q, const void *groups, int64_t i, batch_problem *p);
 
-static plait_status check_gemm_group(plait_queue *q, const void *groups, int64_t i, batch_problem *p)
+static plait_status check_gemm_operands(plait_queue *q, const plait_gemm_group *g, plait_type type,
+                                        batch_problem *p)
 {
-    const plait_gemm_group *first = groups, *g = first + i;
-    const plait_type type = first->a.view.type;
-    p->solves = false;
-    p->count = g->count;
     TRY(check_count(g->count));
     TRY(check_type(q, "a", type));
     TRY(check_batch(q, "a", &g->a, g->count, type, PLAIT_CONJUGATED, false, &p->a));
@@ -99,7 +96,58 @@ static plait_status check_gemm_group(plait_queue *q, const void *groups, int64_t
     TRY(check_batch(q, "c", &g->c, g->count, type, 0, true, &p->c));
     TRY(check_product_shape(&(gemm_problem){.a = g->a.view, .b = g->b.view, .c = g->c.view}));
     TRY(check_apart(p, "a", &p->a, g->count));
-    TRY(check_apart(p, "b", &p->b, g->count));
+    return check_apart(p, "b", &p->b, g->count);
+}
+
+/* Whether a listed operand is sure to pass check_batch as it is: it is small, has no flag, and lies by rows
+ * or by columns. */
+static inline bool is_ordinary(const plait_batch *m, plait_type type)
+{
+    const plait_view *v = &m->view;
+    const uint64_t sizes =
+        ((uint64_t)v->rows - 2) | ((uint64_t)v->cols - 2) | (uint64_t)(v->row_stride | v->col_stride);
+    return m->list && v->type == type && sizes < 1 << 24 &&
+           !(v->flags | v->reserved[0] | v->reserved[1] | m->reserved[0] | m->reserved[1]) &&
+           ((v->row_stride == 1 && v->col_stride >= v->rows) ||
+            (v->col_stride == 1 && v->row_stride >= v->cols));
+}
+
+static inline plait_status take_ordinary(plait_queue *q, const char *name, const plait_batch *given,
+                                         int64_t count, batch *m)
+{
+    m->view = given->view;
+    m->view.data = (void *)given->list;
+    m->stride = 0;
+    m->list = given->list;
+    const uintptr_t misaligned = plait_type_size(real_type_of(given->view.type)) - 1;
+    const intptr_t *list = given->list;
+    const bool sound = q->on_cpu && count == 1 && (uintptr_t)list % sizeof *list == 0 && list[0] > 0 &&
+                       !(list[0] & misaligned);
+    return sound ? PLAIT_OK : check_list(q, name, m, count);
+}
+
+/* Thousands of tiny groups would otherwise take longer to check than to multiply. */
+static bool is_ordinary_group(const plait_gemm_group *g, plait_type type)
+{
+    const plait_view *a = &g->a.view, *b = &g->b.view, *c = &g->c.view;
+    return g->count > 0 && is_ordinary(&g->a, type) && is_ordinary(&g->b, type) && is_ordinary(&g->c, type) &&
+           a->cols == b->rows && c->rows == a->rows && c->cols == b->cols && g->c.list != g->a.list &&
+           g->c.list != g->b.list;
+}
+
+static plait_status check_gemm_group(plait_queue *q, const void *groups, int64_t i, batch_problem *p)
+{
+    const plait_gemm_group *first = groups, *g = first + i;
+    const plait_type type = first->a.view.type;
+    p->solves = false;
+    p->count = g->count;
+    if (i > 0 && is_ordinary_group(g, type)) {
+        TRY(take_ordinary(q, "a", &g->a, g->count, &p->a));
+        TRY(take_ordinary(q, "b", &g->b, g->count, &p->b));
+        TRY(take_ordinary(q, "c", &g->c, g->count, &p->c));
+    } else {
+        TRY(check_gemm_operands(q, g, type, p));
+    }
     TRY(check_scale(q, "alpha", &g->alpha, p, &p->alpha));
     return check_scale(q, "beta", &g->beta, p, &p->beta);
 }
@@ -129,15 +177,13 @@ static plait_status run_groups(plait_queue *q, const void *groups, int64_t count
 {
     int64_t kept = 0;
     for (int64_t i = 0; i < count; i++) {
-        batch_problem p; /* Not in the array, whose lines other threads may hold from the last call. */
-        const plait_status status = check(q, groups, i, &p);
+        const plait_status status = check(q, groups, i, &problems[kept]);
         if (status != PLAIT_OK) {
             char cause[400];
             snprintf(cause, sizeof cause, "%s", plait_message());
             return count == 1 ? status : fail(status, "in group %" PRId64 ", %s", i, cause);
         }
-        if (normalise_batch(&p))
-            problems[kept++] = p;
+        kept += normalise_batch(&problems[kept]);
     }
     if (kept == 0)
         return PLAIT_OK;

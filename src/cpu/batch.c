@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "cpu/batch.h"
 #include "cpu/threads.h"
 #include "cpu/variants.h"
 
@@ -24,31 +25,33 @@ static double member_work(const batch_problem *p)
 
 typedef struct batch_job {
     const batch_problem *list;
+    const double *starts; /* The work before each problem, and in all. */
     int64_t count;
-    double work;
     batch_kernel *kernel;
     char *buffers;
     int64_t buffer_bytes;
 } batch_job;
 
-/* The members that start before `mark`, if the problem starts at `start`. */
-static int64_t members_before(const batch_problem *p, double start, double mark)
+/* The members of problem i that start before `mark`. */
+static int64_t members_before(const batch_job *job, int64_t i, double mark)
 {
-    const double members = (mark - start) / member_work(p);
-    return members <= 0 ? 0 : members >= (double)p->count ? p->count : (int64_t)(members + 0.5);
+    const batch_problem *p = &job->list[i];
+    if (mark <= job->starts[i] || mark >= job->starts[i + 1])
+        return mark <= job->starts[i] ? 0 : p->count;
+    return min_of((int64_t)((mark - job->starts[i]) / member_work(p) + 0.5), p->count);
 }
 
 static void serve_part(void *context, int part, int parts)
 {
     const batch_job *job = context;
-    const double begin = job->work * part / parts,
-                 end = part + 1 < parts ? job->work * (part + 1) / parts : INFINITY;
-    double start = 0;
-    for (const batch_problem *p = job->list; p < job->list + job->count && start <= end; p++) {
-        const range mine = {members_before(p, start, begin), members_before(p, start, end)};
+    const double work = job->starts[job->count], begin = work * part / parts,
+                 end = part + 1 < parts ? work * (part + 1) / parts : INFINITY;
+    for (int64_t i = 0; i < job->count && job->starts[i] < end; i++) {
+        if (job->starts[i + 1] < begin)
+            continue;
+        const range mine = {members_before(job, i, begin), members_before(job, i, end)};
         if (mine.begin < mine.end)
-            job->kernel(p, mine, job->buffers + part * job->buffer_bytes);
-        start += member_work(p) * (double)p->count;
+            job->kernel(&job->list[i], mine, job->buffers + part * job->buffer_bytes);
     }
 }
 
@@ -69,12 +72,19 @@ static bool goes_one_by_one(plait_queue *q, const batch_problem *p, int64_t grou
            takes(q, "one_by_one", few);
 }
 
+static batch_kernel *kernel_for(const plait_queue *q, const batch_problem *p)
+{
+    return p->solves ? KERNELS(batch_trsm_kernels, q, p->c.view.type, false)->solve
+                     : KERNELS(batch_gemm_kernels, q, p->c.view.type, false)->multiply;
+}
+
 plait_status cpu_batches(plait_queue *q, batch_problem *list, int64_t count)
 {
-    const plait_type type = list->c.view.type;
-    batch_job job = {.list = list};
-    job.kernel = list->solves ? KERNELS(batch_trsm_kernels, q, type, false)->solve
-                              : KERNELS(batch_gemm_kernels, q, type, false)->multiply;
+    double pair[2], *starts = pair;
+    if (count > 1)
+        TRY(scratch(q, &starts, count + 1, sizeof *starts));
+    starts[0] = 0;
+    batch_job job = {.list = list, .starts = starts, .kernel = kernel_for(q, list)};
     int64_t members = 0;
     for (int64_t i = 0; i < count; i++) {
         if (goes_one_by_one(q, &list[i], count)) {
@@ -82,18 +92,73 @@ plait_status cpu_batches(plait_queue *q, batch_problem *list, int64_t count)
             continue;
         }
         batch_problem *p = &list[job.count++];
-        if (p != &list[i] || p->solves)
-            *p = list[i].solves ? as_lower_batch(&list[i]) : list[i];
+        if (p != &list[i])
+            *p = list[i];
+        make_lower(p);
         members += p->count;
-        job.work += member_work(p) * (double)p->count;
+        starts[job.count] = starts[job.count - 1] + member_work(p) * (double)p->count;
         job.buffer_bytes = max_of(job.buffer_bytes, buffer_bytes(p));
     }
     if (job.count == 0)
         return PLAIT_OK;
     const int threads =
-        (int)min_of(members, threads_for(q, job.work < 0x1p62 ? (int64_t)job.work : INT64_MAX, THREAD_WORK));
+        (int)min_of(members, threads_for(q, (int64_t)fmin(starts[job.count], 0x1p62), THREAD_WORK));
     TRY(scratch(q, &job.buffers, threads, job.buffer_bytes));
     run_parts(threads, serve_part, &job);
     chose(q, "registers", "the members are small");
+    return PLAIT_OK;
+}
+
+/* ---- One member ---- */
+
+static void serve_share(void *context, int part, int parts)
+{
+    const batch_job *job = context;
+    batch_problem p = *job->list;
+    plait_view *a = &p.a.view, *b = &p.b.view, *c = &p.c.view;
+    const bool by_rows = !p.solves && c->rows > 2 * c->cols;
+    const int64_t length = by_rows ? c->rows : c->cols, unit = length >= 64 * parts ? 16 : by_rows ? 8 : 4;
+    const range units = share_of(divide_up(length, unit), part, parts);
+    const int64_t first = units.begin * unit, count = min_of(units.end * unit, length) - first;
+    if (count <= 0)
+        return;
+    if (by_rows)
+        *a = plait_block(*a, first, 0, count, a->cols);
+    else
+        *b = plait_block(*b, 0, first, b->rows, count);
+    *c = by_rows ? plait_block(*c, first, 0, count, c->cols) : plait_block(*c, 0, first, c->rows, count);
+    job->kernel(&p, (range){0, 1}, job->buffers + part * job->buffer_bytes);
+}
+
+static void set_member(batch *m, const plait_view *v)
+{
+    m->view = *v;
+    m->stride = 0;
+    m->list = NULL;
+}
+
+plait_status cpu_as_batch(plait_queue *q, bool solves, const factor *alpha, const factor *beta,
+                          const plait_view *a, const plait_view *b, const plait_view *c)
+{
+    batch_problem p; /* An initializer would clear it first, which is much of a small call's time. */
+    p.solves = solves;
+    p.count = 1;
+    p.alpha = *alpha;
+    p.beta = *beta;
+    set_member(&p.a, a);
+    set_member(&p.b, b);
+    set_member(&p.c, c);
+    const int threads = threads_for(q, (int64_t)fmin(member_work(&p), 0x1p62), THREAD_WORK);
+    const int64_t mark = scratch_mark(q);
+    batch_job job = {.list = &p, .kernel = kernel_for(q, &p), .buffer_bytes = buffer_bytes(&p)};
+    if (job.buffer_bytes > 0)
+        TRY(scratch(q, &job.buffers, threads, job.buffer_bytes));
+    if (threads == 1)
+        job.kernel(&p, (range){0, 1}, job.buffers);
+    else
+        run_threads(threads, serve_share, &job);
+    if (job.buffer_bytes > 0)
+        scratch_release(q, mark);
+    chose(q, "registers", "it is small or narrow");
     return PLAIT_OK;
 }

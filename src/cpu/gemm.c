@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cpu/batch.h"
 #include "cpu/blas.h"
 #include "cpu/kernels/gemm.h"
 #include "cpu/threads.h"
@@ -52,7 +53,7 @@ typedef struct gemm_job {
     const gemm_kernels *kernels;
     const gemm_packers *packers;
     int64_t size; /* Of an element. */
-    int64_t block_depth, row_blocks, col_blocks;
+    int64_t block_depth, row_blocks, row_unit, col_blocks;
     char *a_buffers; /* One for each thread. */
     int64_t a_bytes;
 
@@ -129,7 +130,7 @@ static void multiply_block(const gemm_job *job, const gemm_target *whole, range 
 
 static range row_block(const gemm_job *job, int64_t block)
 {
-    return share_in_units((range){0, job->p->c.rows}, job->kernels->tile_rows, block, job->row_blocks);
+    return share_in_units((range){0, job->p->c.rows}, job->row_unit, block, job->row_blocks);
 }
 
 static void multiply_turn(const gemm_job *job, int64_t turn, int thread)
@@ -200,6 +201,9 @@ static plait_status start_job(plait_queue *q, const gemm_problem *p, int threads
         else
             job->col_blocks = min_of(divide_up(4 * threads, job->row_blocks), threads);
     }
+    /* With few tiles for each thread, whole ones would leave some threads much more than others. */
+    const bool uneven = threads > 1 && tiles < 8 * threads && tiles % job->row_blocks != 0;
+    job->row_unit = kernels->tile_rows >> uneven;
     job->a_bytes = round_up(divide_up(tiles, job->row_blocks) * panel_bytes, 64);
     return scratch(q, &job->a_buffers, threads, job->a_bytes);
 }
@@ -288,6 +292,18 @@ static bool streams_in_place(const plait_view *b)
     return pitch == size || b->rows <= FEW_STREAMS || span <= (pitch % 1024 == 0 ? 2 : 10) * SMALL_BYTES;
 }
 
+/* Whether both factors stay in the cache while tiles read them in place. A shallow a may also stream by. */
+static bool suits_registers(const plait_queue *q, const gemm_problem *p)
+{
+    const int64_t m = p->c.rows, n = p->c.cols, k = p->a.cols, room = elements_in(block_bytes(), p->c.type);
+    if (p->c.row_stride != 1 || k > room || n > room / k / 2)
+        return false;
+    if (p->a.row_stride != 1)
+        return m <= room / k / 8;
+    const int64_t sharers = m > 2 * n ? threads_for(q, gemm_work(p), THREAD_WORK) : 1;
+    return k <= FEW_STREAMS || (m / sharers <= room / k && k < 16 * max_of(max_of(m, n), 16));
+}
+
 static plait_status own_gemm(plait_queue *q, const gemm_problem *p)
 {
     enum { SMALL_SIDE = 64, FEW_THREADS = 4, DEEP_ELEMENTS = 1 << 16 };
@@ -333,6 +349,9 @@ plait_status cpu_gemm(plait_queue *q, const gemm_problem *p)
     }
     if (p->plus_mirror)
         return gemm_twice(q, p);
+    if (!p->c.flags && !is_mirrored(&p->a) && !is_mirrored(&p->b) &&
+        takes(q, "registers", suits_registers(q, p)))
+        return cpu_as_batch(q, false, &p->alpha, &p->beta, &p->a, &p->b, &p->c);
     const int64_t mark = scratch_mark(q);
     const plait_status status = own_gemm(q, p);
     scratch_release(q, mark);

@@ -1,14 +1,18 @@
 /* Dense triangular solves and products on the CPU. */
 #include "cpu/kernels/trsm.h"
 
+#include "cpu/batch.h"
 #include "cpu/blas.h"
 #include "cpu/threads.h"
 #include "cpu/variants.h"
 
 KERNEL_VARIANTS(trsm_kernels, BY_TYPE, ANY_INDEX, BY_ISA);
+KERNEL_VARIANTS(trsm_vector_kernels, BY_TYPE, ANY_INDEX, BY_ISA);
 
 enum {
-    THREAD_WORK = 1 << 16, /* Multiply-adds that repay a thread. */
+    THREAD_WORK = 1 << 17, /* Multiply-adds that repay a thread. */
+    VECTOR_SIDES = 2,      /* So few right sides are served one by one. */
+    REGISTER_ROWS = 128,   /* A triangle up to this size is read as fast in place as packed. */
     VENDOR_SIDE = 256      /* Below it in either dimension, Plait's own kernel is ahead. */
 };
 
@@ -30,8 +34,9 @@ static void apply_share(void *context, int part, int parts)
 }
 
 /* Threads own different right sides. */
-static plait_status leaf(plait_queue *q, const trsm_problem *p)
+static plait_status leaf(plait_queue *q, const trsm_problem *given)
 {
+    const trsm_problem lower = as_lower(given), *p = &lower;
     const plait_type type = p->b.type;
     const int64_t n = p->a.rows, mark = scratch_mark(q);
     leaf_job job = {p,
@@ -48,6 +53,13 @@ static plait_status leaf(plait_queue *q, const trsm_problem *p)
     return PLAIT_OK;
 }
 
+static plait_status vector_leaf(plait_queue *q, const trsm_problem *p)
+{
+    for (int64_t col = 0; col < p->b.cols; col++)
+        KERNELS(trsm_vector_kernels, q, p->b.type, false)->apply(p, col);
+    return PLAIT_OK;
+}
+
 /* A leaf's packed triangle stays in L2. Few right sides leave its vectors mostly empty, so gemm gets more. */
 static int64_t leaf_size(const plait_view *b)
 {
@@ -56,13 +68,23 @@ static int64_t leaf_size(const plait_view *b)
 
 plait_status cpu_trsm(plait_queue *q, const trsm_problem *p)
 {
+    const bool large = min_of(p->b.rows, p->b.cols) >= VENDOR_SIDE;
     bool taken = false;
     blas_call call;
-    if (trsm_as_blas(p, &call))
-        TRY(takes_cblas(q, &call, min_of(p->b.rows, p->b.cols) >= VENDOR_SIDE, &taken));
+    if ((large || q->preferred) && trsm_as_blas(p, &call))
+        TRY(takes_cblas(q, &call, large, &taken));
     if (taken && KERNELS(trsm_kernels, q, p->b.type, false)->is_benign(p)) {
         run_cblas(q, &call);
         return PLAIT_OK;
+    }
+    if ((p->a.row_stride == 1 || p->a.col_stride == 1) && takes(q, "vectors", p->b.cols <= VECTOR_SIDES)) {
+        TRY(trsm_by_halves(q, p, vector_leaf, VECTOR_LEAF));
+        chose(q, "vectors", "there are very few right sides");
+        return PLAIT_OK;
+    }
+    if (!p->multiply && takes(q, "registers", p->a.rows <= REGISTER_ROWS)) {
+        const trsm_problem lower = as_lower(p);
+        return cpu_as_batch(q, true, &lower.alpha, &lower.alpha, &lower.a, &lower.b, &lower.b);
     }
     TRY(trsm_by_halves(q, p, leaf, leaf_size(&p->b)));
     chose(q, "halves", taken ? "a vendor could mistreat its extreme values" : "");

@@ -37,7 +37,7 @@ static int height_for(const batch_problem *p)
 {
     const plait_view *c = &p->c.view;
     if (p->solves)
-        return c->rows > 12 && !is_complex(c->type) ? 8 : 4;
+        return c->rows > 12 ? 8 : 4;
     return c->rows > 8 ? 2 : 1;
 }
 
@@ -66,33 +66,35 @@ static void plan_solve(const plait_queue *q, int band, plait_type type, batch_jo
     job->blocks = divide_up(job->count * job->tiles, job->groups);
 }
 
-/* A solve's triangle is lower, and a leaf. */
-static batch_job job_for(const plait_queue *q, const batch_problem *p, int height)
+/* A solve's triangle is lower, and a leaf. Each field is written once, since a table has thousands of jobs.
+ */
+static inline void describe_job(const plait_queue *q, const batch_problem *p, int height, batch_job *job)
 {
-    batch_job job = {.count = p->count,
-                     .rows = p->c.view.rows,
-                     .cols = p->c.view.cols,
-                     .depth = p->a.view.cols,
-                     .a = layout_of(&p->a),
-                     .b = layout_of(&p->b),
-                     .c = layout_of(&p->c),
-                     .unit = (p->a.view.flags & PLAIT_UNIT) != 0};
+    job->count = p->count;
+    job->rows = p->c.view.rows;
+    job->cols = p->c.view.cols;
+    job->depth = p->a.view.cols;
+    job->a = layout_of(&p->a);
+    job->b = layout_of(&p->b);
+    job->c = layout_of(&p->c);
+    job->unit = (p->a.view.flags & PLAIT_UNIT) != 0;
     if (p->solves) {
-        plan_solve(q, height, p->c.view.type, &job);
+        plan_solve(q, height, p->c.view.type, job);
     } else {
-        job.tiles_down = divide_up(job.rows, height);
-        job.tiles = job.tiles_down * divide_up(job.cols, TILE_COLS);
-        job.blocks = divide_up(job.tiles * job.count, BATCH_THREADS);
+        job->tiles_down = height == 1 ? job->rows : divide_up(job->rows, 2);
+        job->tiles = job->tiles_down * divide_up(job->cols, TILE_COLS);
+        job->blocks = divide_up(job->tiles * job->count, BATCH_THREADS);
     }
-    return job;
 }
 
 static plait_status launch_batch(plait_queue *q, const batch_problem *given)
 {
-    const batch_problem p = given->solves ? as_lower_batch(given) : *given;
+    batch_problem p = *given;
+    batch_job job = {0};
     const plait_type type = p.c.view.type;
     const int height = height_for(&p);
-    const batch_job job = job_for(q, &p, height);
+    make_lower(&p);
+    describe_job(q, &p, height, &job);
     chose(q, "registers", "the members are small");
     if (p.solves)
         return gpu_launch(
@@ -105,43 +107,56 @@ static plait_status launch_batch(plait_queue *q, const batch_problem *given)
                       pointer_of(&p.b), p.beta, pointer_of(&p.c));
 }
 
-static void encode_factor(factor f, plait_type type, int64_t words[3])
+static int64_t bits_in(double x, bool single)
 {
-    const factor value = f.place ? (factor){.im = !f.place_is_real} : f;
-    const blas_scalar parts = blas_scalar_of(value, type);
-    for (int i = 0; i < 2; i++) {
-        uint32_t single;
-        memcpy(&single, &parts.single[i], sizeof single);
-        memcpy(&words[i], &parts.twice[i], sizeof words[i]);
-        words[i] = real_type_of(type) == PLAIT_FLOAT ? single : words[i];
-    }
-    words[2] = (int64_t)(uintptr_t)f.place;
+    const union {
+        float value;
+        uint32_t bits;
+    } narrow = {(float)x};
+    const union {
+        double value;
+        int64_t bits;
+    } wide = {x};
+    return single ? narrow.bits : wide.bits;
 }
 
-static plait_status launch_table(plait_queue *q, const batch_problem *list, int64_t count, batch_entry *table)
+static void encode_factor(const factor *f, bool single, int64_t words[3])
 {
+    words[0] = bits_in(f->re, single);
+    words[1] = bits_in(f->place ? !f->place_is_real : f->im, single);
+    words[2] = (int64_t)(uintptr_t)f->place;
+}
+
+/* The table takes the list's place, since fresh memory for thousands of groups would cost more than their
+ * work. */
+static plait_status launch_table(plait_queue *q, batch_problem *list, int64_t count)
+{
+    _Static_assert(sizeof(batch_entry) <= sizeof *list, "an entry overwrites no later problem");
+    const bool solves = list->solves;
+    batch_entry entry = {0}, *e = &entry;
     const plait_type type = list->c.view.type;
-    const int height = list->solves ? 4 : 2;
+    const int height = solves ? 4 : 2;
     int64_t blocks = 0, shared = 0;
     for (int64_t i = 0; i < count; i++) {
-        const batch_problem p = list->solves ? as_lower_batch(&list[i]) : list[i];
-        batch_entry *e = &table[i];
-        *e = (batch_entry){.job = job_for(q, &p, height),
-                           .first_block = blocks,
-                           .a = (int64_t)(uintptr_t)pointer_of(&p.a),
-                           .b = (int64_t)(uintptr_t)pointer_of(&p.b),
-                           .c = (int64_t)(uintptr_t)pointer_of(&p.c)};
-        encode_factor(p.alpha, type, e->alpha);
-        encode_factor(p.beta, type, e->beta);
+        batch_problem *p = &list[i];
+        make_lower(p);
+        describe_job(q, p, height, &e->job);
+        e->first_block = blocks;
+        e->a = (int64_t)(uintptr_t)pointer_of(&p->a);
+        e->b = (int64_t)(uintptr_t)pointer_of(&p->b);
+        e->c = (int64_t)(uintptr_t)pointer_of(&p->c);
+        encode_factor(&p->alpha, real_type_of(type) == PLAIT_FLOAT, e->alpha);
+        encode_factor(&p->beta, real_type_of(type) == PLAIT_FLOAT, e->beta);
         blocks += e->job.blocks;
-        shared = p.solves ? max_of(shared, solve_bytes(&e->job, height, type)) : 0;
+        shared = p->solves ? max_of(shared, solve_bytes(&e->job, height, type)) : 0;
+        memcpy((char *)list + i * sizeof entry, e, sizeof entry);
     }
     void *sent;
-    TRY(scratch(q, &sent, count, sizeof *table));
-    TRY(copy_bytes(q, sent, table, count * (int64_t)sizeof *table));
+    TRY(scratch(q, &sent, count, sizeof entry));
+    TRY(copy_bytes(q, sent, list, count * (int64_t)sizeof entry));
     chose(q, "table", "the groups share a launch");
-    const gpu_kernel kernel = list->solves ? GPU_KERNEL("batch_trsm", "solve_groups", type, false, height)
-                                           : GPU_KERNEL("batch_gemm", "multiply_groups", type, false, height);
+    const gpu_kernel kernel = solves ? GPU_KERNEL("batch_trsm", "solve_groups", type, false, height)
+                                     : GPU_KERNEL("batch_gemm", "multiply_groups", type, false, height);
     return gpu_launch(q, kernel, ((gpu_grid){blocks, BATCH_THREADS, (int)shared, true}), sent, count, blocks);
 }
 
@@ -193,13 +208,19 @@ static int64_t member_work(const batch_problem *p)
 /* Up to this, vendors' tiles are mostly empty. */
 static int64_t own_side(plait_type type)
 {
-    return type == PLAIT_COMPLEX_DOUBLE ? 9 : type == PLAIT_COMPLEX_FLOAT ? 15 : 20;
+    return type == PLAIT_COMPLEX_DOUBLE ? 9 : 20;
 }
 
 /* Whether all of it takes Plait's kernel little longer than a launch. */
 static bool is_brief(const batch_problem *p)
 {
-    return p->a.view.cols <= BRIEF_DEPTH && member_work(p) <= BRIEF_WORK / p->count;
+    return p->a.view.cols <= BRIEF_DEPTH && (double)member_work(p) * (double)p->count <= BRIEF_WORK;
+}
+
+/* A thread sums this many terms in the time that a vendor takes to start. */
+static int64_t quick_depth(plait_type type)
+{
+    return type == PLAIT_COMPLEX_DOUBLE ? 20 : type == PLAIT_FLOAT ? 48 : 32;
 }
 
 static plait_status multiply(plait_queue *q, const batch_problem *p)
@@ -207,7 +228,7 @@ static plait_status multiply(plait_queue *q, const batch_problem *p)
     const int64_t depth = p->a.view.cols;
     const bool spaced = !p->a.list && !p->b.list && !p->c.list, deep = depth / CALL_DEPTH > p->count;
     const bool own = !deep && (max_of(p->c.view.rows, p->c.view.cols) <= own_side(p->c.view.type) ||
-                               depth == 0 || is_brief(p));
+                               depth == 0 || (is_brief(p) && depth <= quick_depth(p->c.view.type)));
     blas_call call;
     if ((!own || q->preferred) && as_vendor_call(p, &call) && has_gpu_blas(q) &&
         takes(q, "vendor", !(deep && spaced)))
@@ -287,16 +308,10 @@ plait_status gpu_batches(plait_queue *q, batch_problem *list, int64_t count)
     int64_t kept = 0;
     for (int64_t i = 0; i < count; i++) {
         const batch_problem *p = &list[i];
-        if (shares && is_brief(p) && (!p->solves || p->c.view.rows <= leaf_size(q, p->c.view.type)))
-            list[kept++] = *p;
-        else
+        if (!shares || !is_brief(p) || (p->solves && p->c.view.rows > leaf_size(q, p->c.view.type)))
             TRY(run_alone(q, p));
+        else if (kept++ < i)
+            list[kept - 1] = *p;
     }
-    if (kept == 0)
-        return PLAIT_OK;
-    batch_entry *table;
-    TRY(host_alloc(&table, kept * sizeof *table));
-    const plait_status status = launch_table(q, list, kept, table);
-    free(table);
-    return status;
+    return kept > 0 ? launch_table(q, list, kept) : PLAIT_OK;
 }

@@ -19,8 +19,9 @@ static int narrow_limit(plait_type type)
     return type == PLAIT_COMPLEX_DOUBLE ? 16 : 32;
 }
 
-static plait_status narrow_leaf(plait_queue *q, const trsm_problem *p)
+static plait_status narrow_leaf(plait_queue *q, const trsm_problem *given)
 {
+    const trsm_problem lower = as_lower(given), *p = &lower;
     const dense_layout a = layout_of(&p->a), b = layout_of(&p->b);
     const int size = (int)max_of(power_reaching(p->a.rows, 32), 8);
     return gpu_launch(q, GPU_KERNEL("trsm_narrow", "apply_narrow", p->b.type, false, p->multiply, size),
@@ -28,20 +29,35 @@ static plait_status narrow_leaf(plait_queue *q, const trsm_problem *p)
                       BY_VALUE(a), p->b.data, BY_VALUE(b), llabs(b.down) < llabs(b.across));
 }
 
-/* A block takes few right sides while that still leaves multiprocessors idle. Only doubles gain from 16. */
-static plait_status panel_leaf(plait_queue *q, const trsm_problem *p)
+/* Only short triangles with many right sides gain more from a second block than from the registers. */
+static bool works_alone(const plait_queue *q, const plait_view *b)
 {
-    const dense_layout a = layout_of(&p->a), b = layout_of(&p->b);
+    return b->type == PLAIT_COMPLEX_DOUBLE && gpu_facts_of(q)->cuda_arch >= 90 &&
+           (b->rows > THREADS / 4 || b->cols <= 32 * gpu_facts_of(q)->units);
+}
+
+/* A block takes few right sides while that still leaves multiprocessors idle. Only tensor cores gain from 16.
+ */
+static int panel_cols(const plait_queue *q, const plait_view *b)
+{
     const int64_t units = gpu_facts_of(q)->units;
-    const int step = PANEL_STEP(p->b.type == PLAIT_COMPLEX_DOUBLE);
-    const int cols = p->b.cols <= 4 * units                                ? 4
-                     : p->b.cols <= 8 * units || p->b.type != PLAIT_DOUBLE ? 8
-                                                                           : 16;
+    if (works_alone(q, b))
+        return b->cols <= 8 * units || b->rows <= THREADS / 4 ? 8 : 16;
+    return b->cols <= 4 * units ? 4 : b->cols <= 8 * units || b->type != PLAIT_DOUBLE ? 8 : 16;
+}
+
+static plait_status panel_leaf(plait_queue *q, const trsm_problem *given)
+{
+    const trsm_problem lower = as_lower(given), *p = &lower;
+    const dense_layout a = layout_of(&p->a), b = layout_of(&p->b);
+    const int step = PANEL_STEP(p->b.type == PLAIT_COMPLEX_DOUBLE), cols = panel_cols(q, &p->b);
     const int threads = (int)round_up(max_of(p->a.rows, step * cols), 64);
     gpu_grid grid = BLOCKS_UP_TO(min_of(divide_up(p->b.cols, cols), resident_blocks(q, threads)), threads);
     grid.shared_bytes = (int)(round_up(p->a.rows, step) * (step + 1) * size_of(p->b.type));
-    return gpu_launch(q, GPU_KERNEL("trsm_panel", "apply_panel", p->b.type, false, p->multiply, cols), grid,
-                      p->a.rows, p->b.cols, p->alpha, p->a.data, BY_VALUE(a), p->b.data, BY_VALUE(b));
+    return gpu_launch(
+        q,
+        GPU_KERNEL("trsm_panel", "apply_panel", p->b.type, false, p->multiply, cols, works_alone(q, &p->b)),
+        grid, p->a.rows, p->b.cols, p->alpha, p->a.data, BY_VALUE(a), p->b.data, BY_VALUE(b));
 }
 
 static plait_status trsm_chain(plait_queue *q, const trsm_problem *p)

@@ -24,13 +24,13 @@ bool normalise_batch(batch_problem *p)
     return true;
 }
 
-batch_problem as_lower_batch(const batch_problem *p)
+void make_lower(batch_problem *p)
 {
+    if (!p->solves || !(p->a.view.flags & PLAIT_UPPER))
+        return;
     const trsm_problem first = as_lower(&(trsm_problem){p->alpha, p->a.view, p->c.view, false});
-    batch_problem lower = *p;
-    lower.a.view = first.a;
-    lower.b.view = lower.c.view = first.b;
-    return lower;
+    p->a.view = first.a;
+    p->b.view = p->c.view = first.b;
 }
 
 plait_status run_one_by_one(plait_queue *q, const batch_problem *p)

@@ -38,13 +38,13 @@ typedef struct batch_problem {
 /* Brings a checked problem into that form. False if it has nothing to do. */
 bool normalise_batch(batch_problem *p);
 
-/* The same solve with a lower triangle. */
-batch_problem as_lower_batch(const batch_problem *p);
+/* Turns a solve with an upper triangle into the same one with a lower. */
+void make_lower(batch_problem *p);
 
 /* Serves each member by a call of its own. Any lists must be on the host. */
 plait_status run_one_by_one(plait_queue *q, const batch_problem *p);
 
-/* One or more problems of one type, which all solve or all multiply. They may be reordered and changed. */
+/* One or more problems of one type, which all solve or all multiply. The list is overwritten. */
 plait_status cpu_batches(plait_queue *q, batch_problem *list, int64_t count);
 plait_status gpu_batches(plait_queue *q, batch_problem *list, int64_t count);
 

@@ -16,8 +16,11 @@ plait_status run_gemm(plait_queue *q, const gemm_problem *p)
 {
     if (p->c.rows == 0 || p->c.cols == 0)
         return PLAIT_OK;
+    const bool scales_only = p->a.cols == 0 || is_known(p->alpha, 0);
+    if (!scales_only && !lies_by_rows(&p->c))
+        return q->on_cpu ? cpu_gemm(q, p) : gpu_gemm(q, p);
     gemm_problem normal = *p;
-    if (p->a.cols == 0 || is_known(p->alpha, 0)) {
+    if (scales_only) {
         if (is_known(p->beta, 1))
             return PLAIT_OK;
         if (!is_triangle(&p->c))

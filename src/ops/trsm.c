@@ -37,10 +37,8 @@ static trsm_problem piece_of(const trsm_problem *p, int64_t first, int64_t size)
 static plait_status halve(plait_queue *q, const trsm_problem *p, trsm_leaf *leaf, int64_t leaf_size)
 {
     const int64_t n = p->a.rows;
-    if (n <= leaf_size) {
-        const trsm_problem lower = as_lower(p);
-        return leaf(q, &lower);
-    }
+    if (n <= leaf_size)
+        return leaf(q, p);
     /* The tail's rows depend on the head's. Cuts at multiples of the leaf keep blocks aligned. */
     const int64_t cut = round_up(n / 2, leaf_size);
     const bool lower = p->a.flags & PLAIT_LOWER;

@@ -18,7 +18,7 @@ plait_status run_trsm(plait_queue *q, const trsm_problem *p);
 plait_status cpu_trsm(plait_queue *q, const trsm_problem *p);
 plait_status gpu_trsm(plait_queue *q, const trsm_problem *p);
 
-/* A device's kernel for small lower triangles. */
+/* A device's kernel for small triangles. */
 typedef plait_status trsm_leaf(plait_queue *q, const trsm_problem *p);
 
 /* Halves the triangle until its pieces have at most `leaf_size` rows. All the rest is gemm. */

@@ -4,7 +4,7 @@
 
 #include "cpu/kernels/tile_io.h"
 
-#define MOST_VECTORS (VEC_REGISTERS / 8)
+#define MOST_VECTORS (VEC_REGISTERS == 32 ? 4 : IS_COMPLEX ? 2 : 3)
 
 enum { MOST_COLS = 8 };
 
@@ -130,6 +130,9 @@ typedef void tile_function(const tiles *restrict t, range members);
 #if MOST_VECTORS == 2
 #define ALL_TILES(each) UP_TO_4(each, 0) UP_TO_4(each, 1) UP_TO_4(each, 2)
 static const int widest[] = {4, 4, 4};
+#elif MOST_VECTORS == 3
+#define ALL_TILES(each) UP_TO_4(each, 0) UP_TO_6(each, 1) UP_TO_6(each, 2) UP_TO_4(each, 3)
+static const int widest[] = {4, 6, 6, 4};
 #elif IS_COMPLEX || VEC_BYTES == 16
 #define ALL_TILES(each) UP_TO_8(each, 0) UP_TO_8(each, 1) UP_TO_6(each, 2) UP_TO_4(each, 3) UP_TO_4(each, 4)
 static const int widest[] = {8, 8, 6, 4, 4};
@@ -143,6 +146,12 @@ ALL_TILES(TILE_FUNCTION)
 static tile_function *const tile_functions[MOST_VECTORS + 1][MOST_COLS + 1] = {ALL_TILES(TILE_ENTRY)};
 /* clang-format on */
 
+/* Constant divisors spare a division. */
+static inline int64_t tiles_across(int64_t cols, int width)
+{
+    return width == 8 ? divide_up(cols, 8) : width == 6 ? divide_up(cols, 6) : divide_up(cols, 4);
+}
+
 /* Rows are cut evenly with the taller tiles last, so that one that ends inside a vector has two or more.
  * Columns are cut evenly too, into tiles of at most two widths. */
 static void multiply_chunk(tiles *t, int64_t rows, int64_t cols, range members)
@@ -150,8 +159,9 @@ static void multiply_chunk(tiles *t, int64_t rows, int64_t cols, range members)
     int64_t vectors = divide_up(rows, LANES);
     t->row = t->prefetched = 0;
     for (int64_t left = divide_up(vectors, MOST_VECTORS); left > 0; left--) {
-        const int64_t own = vectors / left, height = rows < LANES ? 0 : own;
-        const int64_t count = divide_up(cols, widest[height]), width = cols / count, wider = cols % count;
+        const int64_t own = left == 1 ? vectors : vectors / left, height = rows < LANES ? 0 : own;
+        const int64_t count = tiles_across(cols, widest[height]), width = count == 1 ? cols : cols / count,
+                      wider = cols - width * count;
         t->rows = min_of(own * LANES, rows - t->row);
         for (int extra = 0; extra <= (wider > 0); extra++) {
             t->col = extra ? (count - wider) * width : 0;
@@ -200,36 +210,60 @@ static void multiply_strided(const batch_problem *p, const tiles *t, range membe
     }
 }
 
+/* An initializer would clear the whole first, which takes as long as a tiny product. */
+static void describe(const batch_problem *p, tiles *t)
+{
+    const plait_view *a = &p->a.view, *b = &p->b.view;
+    t->a = finder_of(&p->a);
+    t->b = finder_of(&p->b);
+    t->c = finder_of(&p->c);
+    t->depth = a->cols;
+    t->a_step = a->col_stride;
+    t->b_step = b->row_stride;
+    t->b_across = b->col_stride;
+    t->c_across = p->c.view.col_stride;
+    t->alpha = scalar_of(p->alpha);
+    t->beta = scalar_of(p->beta);
+    t->conjugate_b = is_conjugated(a) != is_conjugated(b);
+    t->conjugate_sum = is_conjugated(a);
+}
+
+/* Gives the number of members in a chunk. A lone member has no successor to fetch. */
+static int64_t plan_prefetches(const batch_problem *p, range members, tiles *t)
+{
+    const plait_view *a = &p->a.view, *c = &p->c.view;
+    t->last = members.end - 1;
+    t->ahead = t->pace = 0;
+    if (members.begin == t->last) {
+        t->later[0] = t->later[1] = t->later[2] = (member_finder){NULL, (uintptr_t)t, 0};
+        return 1;
+    }
+    const int64_t largest =
+        max_of(a->rows * a->cols, max_of(a->rows, a->cols) * c->cols) * (int64_t)sizeof(scalar);
+    const int64_t vectors = divide_up(c->rows, LANES);
+    const int64_t steps = divide_up(vectors, MOST_VECTORS) *
+                          tiles_across(c->cols, widest[min_of(vectors, MOST_VECTORS)]) * a->cols;
+    t->later[0] = lowest_of(&p->a);
+    t->later[1] = lowest_of(&p->b);
+    t->later[2] = lowest_of(&p->c);
+    t->ahead = divide_up(PREFETCH_BYTES, largest);
+    t->pace = min_of(64, divide_up(largest, max_of(steps, 1)));
+    return max_of(1, BATCH_CHUNK_BYTES / largest);
+}
+
 static void multiply(const batch_problem *p, range members, void *buffer)
 {
-    const plait_view *a = &p->a.view, *b = &p->b.view, *c = &p->c.view;
+    const plait_view *a = &p->a.view, *c = &p->c.view;
     const member_finder given = finder_of(&p->a);
-    tiles t = {.a = given,
-               .b = finder_of(&p->b),
-               .c = finder_of(&p->c),
-               .depth = a->cols,
-               .a_step = a->col_stride,
-               .b_step = b->row_stride,
-               .b_across = b->col_stride,
-               .c_across = c->col_stride,
-               .alpha = scalar_of(p->alpha),
-               .beta = scalar_of(p->beta),
-               .conjugate_b = is_conjugated(a) != is_conjugated(b),
-               .conjugate_sum = is_conjugated(a),
-               .later = {lowest_of(&p->a), lowest_of(&p->b), lowest_of(&p->c)},
-               .last = members.end - 1};
+    tiles t;
+    describe(p, &t);
     if (c->row_stride != 1 && c->rows > 1) {
         multiply_strided(p, &t, members);
         return;
     }
     const bool packs = a->row_stride != 1 && a->rows > 1, repeats = !given.list && given.step == 0;
     const int64_t a_bytes = a->rows * a->cols * (int64_t)sizeof(scalar);
-    const int64_t largest = max_of(a_bytes, max_of(a->rows, a->cols) * c->cols * (int64_t)sizeof(scalar));
-    const int64_t chunk = max_of(1, BATCH_CHUNK_BYTES / largest), vectors = divide_up(c->rows, LANES);
-    const int64_t steps = divide_up(vectors, MOST_VECTORS) *
-                          divide_up(c->cols, widest[min_of(vectors, MOST_VECTORS)]) * a->cols;
-    t.ahead = divide_up(PREFETCH_BYTES, largest);
-    t.pace = min_of(64, divide_up(largest, max_of(steps, 1)));
+    const int64_t chunk = plan_prefetches(p, members, &t);
     for (int64_t first = members.begin; first < members.end; first += chunk) {
         const range some = {first, min_of(first + chunk, members.end)};
         if (packs) {

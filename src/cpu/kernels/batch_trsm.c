@@ -9,7 +9,11 @@
 
 #define MOST_VECTORS (VEC_REGISTERS / 8)
 
-enum { BLOCK = 4 }; /* Rows that share each load of the solution. */
+enum {
+    BLOCK = MOST_VECTORS == 2 && !IS_COMPLEX ? 6 : 4, /* Rows that share each load of the solution. */
+    CROWDED_BYTES = 1024, /* Rows a multiple of this apart fall in a few sets of the first cache, */
+    SET_WAYS = 8          /* each of which holds this many. */
+};
 
 _Static_assert(MOST_VECTORS *VEC_BYTES <= BATCH_ROW_BYTES, "a row fits its buffer");
 
@@ -26,6 +30,7 @@ typedef struct chunk {
     member_finder sides;
     int64_t offset, cols, down, across;
     bool upwards;
+    bool in_place; /* Their rows are whole vectors already, and need no buffer. */
 
     vec *buffer; /* Their rows, of `vectors` each. Members are `spacing` apart. */
     int64_t vectors, spacing;
@@ -67,7 +72,7 @@ static void invert_diagonals(chunk *c)
 /* One member's substitution. Row i is the vectors from x[i * step]. */
 typedef struct member {
     const scalar *a, *inverses;
-    vec *x;
+    scalar *x;
     int64_t step;
     const char *coming[2];
 } member;
@@ -88,12 +93,13 @@ static inline vec less_product(vec sum, scalar a, vec x)
 ALWAYS_INLINE void solve_rows(const chunk *c, member *m, int64_t first, int rows, int vectors)
 {
     const scalar *a = m->a + first * c->a_down;
-    vec sums[BLOCK][MOST_VECTORS], *x = m->x;
+    vec sums[BLOCK][MOST_VECTORS];
+    scalar *x = m->x;
     UNROLLED
     for (int r = 0; r < rows; r++) {
         UNROLLED
         for (int v = 0; v < vectors; v++)
-            sums[r][v] = x[(first + r) * m->step + v];
+            sums[r][v] = vec_load(x + (first + r) * m->step + v * LANES);
     }
     for (int64_t k = first; k > 0; k--, a += c->a_across, x += m->step) {
         prefetch_line(m);
@@ -101,7 +107,7 @@ ALWAYS_INLINE void solve_rows(const chunk *c, member *m, int64_t first, int rows
         for (int r = 0; r < rows; r++) {
             UNROLLED
             for (int v = 0; v < vectors; v++)
-                sums[r][v] = less_product(sums[r][v], element(c, a, r, 0), x[v]);
+                sums[r][v] = less_product(sums[r][v], element(c, a, r, 0), vec_load(x + v * LANES));
         }
     }
     UNROLLED
@@ -118,18 +124,21 @@ ALWAYS_INLINE void solve_rows(const chunk *c, member *m, int64_t first, int rows
         }
         UNROLLED
         for (int v = 0; v < vectors; v++)
-            x[v] = sums[k][v];
+            vec_store(x + v * LANES, sums[k][v]);
     }
 }
 
 ALWAYS_INLINE member member_at(const chunk *c, int64_t i)
 {
     const int64_t place = i - c->members.begin, later = min_of(i + c->ahead, c->last);
+    const int64_t step = c->in_place ? c->down : c->vectors * LANES;
+    scalar *lowest = c->in_place ? (scalar *)find_member(&c->sides, i) + c->offset
+                                 : (scalar *)(c->buffer + place * c->spacing);
     return (member){
         find_member(&c->triangles, i),
         c->inverses + place * c->n,
-        c->buffer + place * c->spacing + (c->upwards ? (c->n - 1) * c->vectors : 0),
-        c->upwards ? -c->vectors : c->vectors,
+        lowest + (c->upwards ? (c->n - 1) * step : 0),
+        c->upwards ? -step : step,
         {(char *)find_member(&c->later[0], later) - 64, (char *)find_member(&c->later[1], later) - 64}};
 }
 
@@ -138,8 +147,12 @@ ALWAYS_INLINE void substitute(const chunk *restrict c, int vectors)
     for (int64_t i = c->members.begin; i < c->members.end; i++) {
         member m = member_at(c, i);
         int64_t row = 0;
-        for (; row < c->n % BLOCK; row++)
+        for (; row < c->n % BLOCK % 4; row++)
             solve_rows(c, &m, row, 1, vectors);
+        if (BLOCK > 4 && c->n % BLOCK >= 4) {
+            solve_rows(c, &m, row, 4, vectors);
+            row += 4;
+        }
         for (; row < c->n; row += BLOCK)
             solve_rows(c, &m, row, BLOCK, vectors);
     }
@@ -150,12 +163,13 @@ static __attribute__((cold)) void substitute_dividing(const chunk *c)
     for (int64_t i = c->members.begin; i < c->members.end; i++) {
         const member m = member_at(c, i);
         for (int64_t row = 0; row < c->n; row++) {
-            vec *x = m.x + row * m.step;
+            scalar *x = m.x + row * m.step;
             for (int64_t k = 0; k < row; k++)
-                for (int64_t v = 0; v < c->vectors; v++)
-                    x[v] = less_product(x[v], element(c, m.a, row, k), m.x[k * m.step + v]);
+                for (int64_t j = 0; j < c->cols; j += LANES)
+                    vec_store(x + j, less_product(vec_load(x + j), element(c, m.a, row, k),
+                                                  vec_load(m.x + k * m.step + j)));
             for (int64_t j = 0; j < c->cols; j++)
-                ((scalar *)x)[j] = divide(((scalar *)x)[j], element(c, m.a, row, row));
+                x[j] = divide(x[j], element(c, m.a, row, row));
         }
     }
 }
@@ -246,16 +260,19 @@ static void solve_chunk(const chunk *c, scalar alpha)
     const int64_t count = c->members.end - c->members.begin;
     if (is_zero(alpha)) {
         memset(c->buffer, 0, count * c->spacing * sizeof(vec));
-    } else {
-        move_in(c);
-        for (int64_t m = 0; !is_one(alpha) && m < count; m++)
-            for (int64_t i = m * c->spacing; i < m * c->spacing + c->n * c->vectors; i++)
-                c->buffer[i] = vec_scaled(alpha, c->buffer[i]);
-        (c->divides                   ? substitute_dividing
-         : c->vectors == MOST_VECTORS ? substitute_widest
-                                      : substitute_narrow)(c);
+        move_out(c);
+        return;
     }
-    move_out(c);
+    if (!c->in_place)
+        move_in(c);
+    for (int64_t m = 0; !is_one(alpha) && m < count; m++)
+        for (int64_t i = m * c->spacing; i < m * c->spacing + c->n * c->vectors; i++)
+            c->buffer[i] = vec_scaled(alpha, c->buffer[i]);
+    (c->divides                   ? substitute_dividing
+     : c->vectors == MOST_VECTORS ? substitute_widest
+                                  : substitute_narrow)(c);
+    if (!c->in_place)
+        move_out(c);
 }
 
 static void solve(const batch_problem *p, range members, void *buffer)
@@ -289,6 +306,8 @@ static void solve(const batch_problem *p, range members, void *buffer)
             c.cols = min_of(MOST_VECTORS * LANES, b->cols - j);
             c.vectors = divide_up(c.cols, LANES);
             c.offset = (c.upwards ? (c.n - 1) * b->row_stride : 0) + j * c.across;
+            c.in_place = c.across == 1 && c.cols % LANES == 0 && is_known(p->alpha, 1) &&
+                         (c.n <= SET_WAYS || c.down * sizeof(scalar) % CROWDED_BYTES != 0);
             solve_chunk(&c, scalar_of(p->alpha));
         }
     }

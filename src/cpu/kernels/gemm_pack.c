@@ -64,8 +64,9 @@ ALWAYS_INLINE void pack_plain(int width, const scalar *from, int64_t lane_stride
     }
     for (int64_t first = 0; first < count; first += width, to += panel_step) {
         const int64_t lanes = min_of(width, count - first);
-        if (lanes < width)
-            memset(to, 0, depth * width * sizeof(scalar));
+        /* Tiles read no further than the vector that holds the last lane. */
+        for (int64_t k = 0, last = lanes / LANES * LANES; k < depth && last < lanes && lanes < width; k++)
+            vec_store_first(to + k * width + last, VEC_ZERO, min_of(width - last, LANES));
         if (depth_stride == 1)
             transpose(from + first * lane_stride, lane_stride, to, width, lanes, depth);
         else

@@ -20,4 +20,11 @@ typedef struct trsm_kernels {
     bool (*is_benign)(const trsm_problem *p);
 } trsm_kernels;
 
+enum { VECTOR_LEAF = 384 };
+
+typedef struct trsm_vector_kernels {
+    /* Serves one column of b, for a triangle of at most VECTOR_LEAF rows that has a stride of 1. */
+    void (*apply)(const trsm_problem *p, int64_t col);
+} trsm_vector_kernels;
+
 #endif

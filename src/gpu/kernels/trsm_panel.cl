@@ -6,16 +6,19 @@
  * from shared memory is used four times, and whole sectors of a are read whichever way it lies.
  *
  * Compiled per: type.
- * Variants: MULTIPLY = 0 1; COLS = 4 8 16. */
+ * Variants: MULTIPLY = 0 1; COLS = 4 8 16; ALONE = 0.
+ * Variants: MULTIPLY = 0 1; COLS = 8 16; ALONE = 1. */
 #include "trsm_shape.h"
 #define SIZE PANEL_STEP(IS_COMPLEX &&REAL_BITS == 64)
 #include "trsm.h"
 
-#if COLS <= 8 || (REAL_BITS == 64 && !IS_COMPLEX)
+/* A block that is ALONE has all of a multiprocessor's registers, which complex doubles need on tensor cores.
+ */
+#if ALONE ? CUDA_ARCH >= 900 && REAL_BITS == 64 && IS_COMPLEX : COLS <= 8 || (REAL_BITS == 64 && !IS_COMPLEX)
 
 /* Tensor cores take the terms in just this arrangement, and add up the quarters themselves. */
 #define TENSOR_CORES (CUDA_ARCH >= 900 && REAL_BITS == 64 && COLS >= 8)
-#define BLOCKS_FITTING (TENSOR_CORES || REAL_BITS * COLS * (1 + IS_COMPLEX) <= 512 ? 2 : 1)
+#define BLOCKS_FITTING (!ALONE && (TENSOR_CORES || REAL_BITS * COLS * (1 + IS_COMPLEX) <= 512) ? 2 : 1)
 
 enum {
     SQUAD = 32,

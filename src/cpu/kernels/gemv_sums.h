@@ -1,0 +1,69 @@
+/* Products of a few lines of a matrix with a vector, for gemv and for triangles with one right side. */
+#ifndef CPU_KERNELS_GEMV_SUMS_H
+#define CPU_KERNELS_GEMV_SUMS_H
+
+#include "cpu/kernels/tiles.h"
+
+enum { GROUP = 8 / REALS_PER_SCALAR }; /* Lines that are read at once. */
+
+ALWAYS_INLINE vec add_rows(int group, const scalar *a, int64_t step, const scalar *x, int64_t count, vec sum)
+{
+    vec by_real = VEC_ZERO, by_imag = VEC_ZERO;
+    UNROLLED
+    for (int j = 0; j < group; j++) {
+        const vec v = vec_load_some(a + j * step, count);
+        by_real += v * real_part(x[j]);
+        if (IS_COMPLEX)
+            by_imag += v * imag_part(x[j]);
+    }
+    return sum + (IS_COMPLEX ? by_real + vec_times_i(by_imag) : by_real);
+}
+
+/* sums += `group` columns, `step` apart, times x. There is room for a vector past the sums. */
+ALWAYS_INLINE void add_columns(int group, const scalar *a, int64_t step, const scalar *x, int64_t rows,
+                               scalar *restrict sums)
+{
+    int64_t i = 0;
+    for (; i + LANES <= rows; i += LANES)
+        vec_store(sums + i, add_rows(group, a + i, step, x, LANES, vec_load(sums + i)));
+    if (i < rows) {
+        const vec old = vec_load(sums + i);
+        vec_store(sums + i, vec_select(LANE_NUMBERS < (real_bits)((rows - i) * REALS_PER_SCALAR),
+                                       add_rows(group, a + i, step, x, rows - i, old), old));
+    }
+}
+
+ALWAYS_INLINE void add_products(int group, const scalar *a, int64_t step, const scalar *x, int64_t count,
+                                vec *direct, vec *crossed)
+{
+    const vec w = vec_load_some(x, count);
+    UNROLLED
+    for (int i = 0; i < group; i++) {
+        const vec v = vec_load_some(a + i * step, count);
+        direct[i] += v * w;
+        if (IS_COMPLEX)
+            crossed[i] += v * vec_swap_parts(w);
+    }
+}
+
+/* sums = `group` rows, `step` apart, times x or its conjugate. */
+ALWAYS_INLINE void dot_rows(int group, const scalar *a, int64_t step, const scalar *x, bool conjugate,
+                            int64_t length, scalar *sums)
+{
+    vec direct[GROUP] = {0}, crossed[GROUP] = {0};
+    int64_t k = 0;
+    for (; k + LANES <= length; k += LANES)
+        add_products(group, a + k, step, x + k, LANES, direct, crossed);
+    if (k < length)
+        add_products(group, a + k, step, x + k, length - k, direct, crossed);
+    const vec_mask even = (LANE_NUMBERS & 1) == 0;
+    const real sign = conjugate ? 1 : -1;
+    UNROLLED
+    for (int i = 0; i < group; i++) {
+        const vec own = vec_select(even, direct[i], crossed[i]),
+                  other = vec_swap_parts(vec_select(even, crossed[i], direct[i]));
+        sums[i] = vec_sum(IS_COMPLEX ? own + vec_of(make_scalar(sign, -sign)) * other : direct[i]);
+    }
+}
+
+#endif
