@@ -59,7 +59,8 @@ plait_status gpu_gemv(plait_queue *q, const gemm_problem *p)
 {
     /* Plait's kernel is ahead on small and on tall matrices. */
     const int64_t elements = p->a.rows * p->a.cols;
-    const bool large = (min_of(p->a.rows, p->a.cols) >= VENDOR_SIDE && elements >= VENDOR_ELEMENTS / 3) ||
+    const bool large = (min_of(p->a.rows, p->a.cols) >= VENDOR_SIDE &&
+                        elements * size_of(p->a.type) >= 3 * VENDOR_ELEMENTS) ||
                        (p->a.rows < p->a.cols && elements >= VENDOR_ELEMENTS);
     blas_call call;
     if ((large || q->preferred) && gemv_as_blas(p, &call) && suits_gpu_blas(&call) && has_gpu_blas(q) &&

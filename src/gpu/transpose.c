@@ -6,6 +6,8 @@
 #include "gpu/levels.h"
 #include "gpu/sort.h"
 
+enum { LINE_BYTES = 128, SECTOR_BYTES = 32 };
+
 static divisor divisor_of(int64_t value)
 {
     const int shift = 31 + bits_for(value - 1);
@@ -41,20 +43,31 @@ static tile_shape tiles_for(plait_type type, int64_t count, int64_t length)
     return shape_of(count, length, TILE_ROWS(size), TILE_COLS(size));
 }
 
+/* Tiles cut lines that are not aligned, and far from the cache each cut costs. Two large blocks on each
+ * multiprocessor then do better than many small ones, with rows of tiles taking turns. */
 static plait_status transpose_square(plait_queue *q, const transpose_problem *p)
 {
-    enum { ROOMY_BYTES = 40 << 10 };
-    const int edge =
-                  (p->type == PLAIT_FLOAT ? 64 : 32) / (gpu_facts_of(q)->shared_bytes < ROOMY_BYTES ? 2 : 1),
-              bb = 0;
+    enum { ROOMY_BYTES = 40 << 10, LARGE_BYTES = 80 << 10, LARGE_THREADS = 768, BUNCH_BITS = 4 };
+    const gpu_facts *facts = gpu_facts_of(q);
+    const int size = (int)size_of(p->type);
+    const bool large =
+        facts->shared_bytes >= LARGE_BYTES && facts->max_threads >= LARGE_THREADS &&
+        takes(q, "large_tiles",
+              p->to_pitch * size % SECTOR_BYTES != 0 && p->lines * p->lines * size > 2 * facts->cache_bytes);
+    const int usual = (size == 4 ? 64 : 32) / (facts->shared_bytes < ROOMY_BYTES ? 2 : 1);
+    const int edge = !large      ? usual
+                     : size == 4 ? 96
+                     : size == 8 ? 64
+                                 : 48,
+              bunch_bits = large ? BUNCH_BITS : 0;
     tile_shape s = shape_of(p->lines, p->lines, edge, edge);
-    s.count = s.down * (s.down / 2 + 1);
-    gpu_grid grid = BLOCKS_UP_TO(s.count, TRANSPOSE_THREADS);
-    grid.shared_bytes = 2 * edge * (edge | 1) * (int)size_of(p->type);
+    s.count = round_up(s.down, 1 << bunch_bits) * (s.down / 2 + 1);
+    gpu_grid grid = BLOCKS_UP_TO(s.count, large ? LARGE_THREADS : TRANSPOSE_THREADS);
+    grid.shared_bytes = 2 * edge * (edge | 1) * size;
     return gpu_launch(q,
                       GPU_KERNEL("transpose_square", "transpose_square", p->type, false,
                                  moves_whole(q, p->type, p->to, p->to)),
-                      grid, p->lines, BY_VALUE(s), bb, p->alpha, p->conjugated, p->to, p->to_pitch);
+                      grid, p->lines, BY_VALUE(s), bunch_bits, p->alpha, p->conjugated, p->to, p->to_pitch);
 }
 
 plait_status gpu_transpose(plait_queue *q, const transpose_problem *p)
@@ -134,7 +147,6 @@ static plait_status permute_runs(plait_queue *q, const move *m, const panel_cut 
 /* Where the wide lines start on sectors, runs of whole cache lines or sectors are worth a few more panels. */
 static int64_t run_for(const move *m)
 {
-    enum { LINE_BYTES = 128, SECTOR_BYTES = 32 };
     const range panels = {WORKSPACE_SHARE, MOST_PANELS + 1};
     const int64_t size = max_of(size_of(m->type), 1);
     int64_t run = 0;

@@ -46,6 +46,14 @@ ALWAYS_INLINE void add_products(int group, const scalar *a, int64_t step, const 
     }
 }
 
+/* Complex products, from those of like parts and those of unlike parts. */
+static inline vec joined_parts(vec direct, vec crossed, bool conjugate)
+{
+    const vec_mask even = (LANE_NUMBERS & 1) == 0;
+    const vec signs = vec_of(conjugate ? make_scalar(1, -1) : make_scalar(-1, 1));
+    return vec_select(even, direct, crossed) + signs * vec_swap_parts(vec_select(even, crossed, direct));
+}
+
 /* sums = `group` rows, `step` apart, times x or its conjugate. */
 ALWAYS_INLINE void dot_rows(int group, const scalar *a, int64_t step, const scalar *x, bool conjugate,
                             int64_t length, scalar *sums)
@@ -56,14 +64,9 @@ ALWAYS_INLINE void dot_rows(int group, const scalar *a, int64_t step, const scal
         add_products(group, a + k, step, x + k, LANES, direct, crossed);
     if (k < length)
         add_products(group, a + k, step, x + k, length - k, direct, crossed);
-    const vec_mask even = (LANE_NUMBERS & 1) == 0;
-    const real sign = conjugate ? 1 : -1;
     UNROLLED
-    for (int i = 0; i < group; i++) {
-        const vec own = vec_select(even, direct[i], crossed[i]),
-                  other = vec_swap_parts(vec_select(even, crossed[i], direct[i]));
-        sums[i] = vec_sum(IS_COMPLEX ? own + vec_of(make_scalar(sign, -sign)) * other : direct[i]);
-    }
+    for (int i = 0; i < group; i++)
+        sums[i] = vec_sum(IS_COMPLEX ? joined_parts(direct[i], crossed[i], conjugate) : direct[i]);
 }
 
 #endif
