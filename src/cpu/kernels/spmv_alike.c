@@ -181,7 +181,7 @@ static void multiply(const csr *a, int shift, const uint8_t *runs, range rows, c
             multiply_shifted(&p, i, first, length, count);
         } else {
             for (int64_t r = i; r < i + count; r++)
-                p.y[r] = blend(p.alpha, sum_row(p.e, offsets[r], offsets[r + 1]), p.beta, p.y + r);
+                p.y[r] = blend(p.alpha, sum_row(p.e, offsets[r], offsets[r + 1], false), p.beta, p.y + r);
         }
     }
 }

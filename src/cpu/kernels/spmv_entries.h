@@ -30,7 +30,7 @@ ALWAYS_INLINE scalar product_at(entries e, int64_t k)
 }
 
 /* A row ends on one of a chain of branches, which is fewer instructions than a loop and its remainders. */
-ALWAYS_INLINE scalar sum_row(entries e, int64_t k, int64_t end)
+ALWAYS_INLINE scalar sum_row(entries e, int64_t k, int64_t end, bool fetches)
 {
     enum { MOST_PAIRS = IS_COMPLEX ? 4 : 16, LINE_PAIRS = 32 / sizeof(scalar) };
     pair sums = {ZERO, ZERO};
@@ -45,10 +45,10 @@ ALWAYS_INLINE scalar sum_row(entries e, int64_t k, int64_t end)
     const int64_t left = end - k;
     UNROLLED
     for (int n = 0; n < 2 * MOST_PAIRS; n += 2) {
+        if (fetches && n % (2 * LINE_PAIRS) == 0)
+            __builtin_prefetch(values + n + AHEAD);
         if (left < n + 2)
             break;
-        if (n > 0 && n % (2 * LINE_PAIRS) == 0)
-            __builtin_prefetch(values + n + AHEAD);
         const pair x = {e.x[lane_index(columns + n, sizeof(idx), 0)],
                         e.x[lane_index(columns + n, sizeof(idx), 1)]};
         sums = pair_mul_add((pair){values[n], values[n + 1]}, x, sums);

@@ -13,6 +13,8 @@ enum {
     /* Products in the buffer, which shares the first-level cache with x. */
     RUN = 8192 / sizeof(scalar),
     RUN_ROWS = 256,
+    /* So few stay in the second-level cache, and need no prefetching. */
+    CACHED_ENTRIES = (512 << 10) / sizeof(scalar),
     /* Vectors summed from every row of a run without asking whether it is that long. */
     MAX_DEPTH = 8
 };
@@ -24,9 +26,13 @@ static void multiply_singly(const csr *a, range rows, const spmv_vectors *v)
     const scalar alpha = scalar_of(v->alpha), beta = scalar_of(v->beta);
     const int keeps = !is_zero(beta);
     scalar *y = v->y;
+    if (a->entries <= CACHED_ENTRIES && is_one(alpha) && !keeps) {
+        for (int64_t i = rows.begin; i < rows.end; i++)
+            y[i] = sum_row(e, offsets[i], offsets[i + 1], false);
+        return;
+    }
     for (int64_t i = rows.begin; i < rows.end; i++) {
-        __builtin_prefetch(e.values + offsets[i] + AHEAD);
-        const scalar sum = scaled(alpha, sum_row(e, offsets[i], offsets[i + 1]));
+        const scalar sum = scaled(alpha, sum_row(e, offsets[i], offsets[i + 1], true));
         y[i] = keeps ? add(sum, scaled(beta, y[i])) : sum;
     }
 }
@@ -53,7 +59,7 @@ static void multiply_mostly_empty(const csr *a, range rows, const spmv_vectors *
             }
         }
         for (const int64_t *i = filled; i < filled + count; i++)
-            y[*i] = add(y[*i], scaled(alpha, sum_row(e, offsets[*i], offsets[*i + 1])));
+            y[*i] = add(y[*i], scaled(alpha, sum_row(e, offsets[*i], offsets[*i + 1], true)));
     }
     multiply_singly(a, rows, v);
 }
@@ -210,7 +216,7 @@ static void multiply(const csr *a, range rows, const spmv_vectors *v)
 
 static void sum_piece(const csr *a, range positions, const void *x, row_piece *piece)
 {
-    const scalar sum = sum_row(entries_of(a, x), positions.begin + a->base, positions.end + a->base);
+    const scalar sum = sum_row(entries_of(a, x), positions.begin + a->base, positions.end + a->base, true);
     memcpy(piece->sum, &sum, sizeof sum);
 }
 

@@ -66,10 +66,10 @@ static void store(const plait_view *x, const cells *from, bool conjugate, range 
 /* ---- Substitution ---- */
 
 /* Each entry costs a cache line of x, which in a large triangle may have to come from memory. */
-ALWAYS_INLINE void ask_for_cell(const cursor *c, reading how)
+ALWAYS_INLINE void ask_for_cell(const cursor *c, reading how, int64_t k)
 {
     if (how == COPIED_AHEAD || (how == LIVE && c->is_large))
-        __builtin_prefetch(c->x + c->columns[LOOKAHEAD - 1] * c->pitch);
+        __builtin_prefetch(c->x + c->columns[k + LOOKAHEAD - 1] * c->pitch);
 }
 
 ALWAYS_INLINE panel less_span(cursor *c, reading how, panel sum)
@@ -83,34 +83,37 @@ ALWAYS_INLINE panel less_span(cursor *c, reading how, panel sum)
     return sum;
 }
 
-ALWAYS_INLINE panel less_single(cursor *c, reading how, panel sum)
+ALWAYS_INLINE panel less_single(const cursor *c, reading how, int64_t k, panel sum)
 {
-    ask_for_cell(c, how);
-    sum = panel_mul_sub(value_ahead(c, how, 0), load_panel(c->x + c->columns[0] * c->pitch), sum);
-    pass_entries(c, how, 1, 1);
+    ask_for_cell(c, how, k);
+    return panel_mul_sub(value_ahead(c, how, k), load_panel(c->x + c->columns[k] * c->pitch), sum);
+}
+
+ALWAYS_INLINE panel finish_row(cursor *c, reading how, scalar *cell, panel sum)
+{
+    ask_for_rows(c, how);
+    if (!c->unit && how == LIVE) {
+        store_quotients(cell, sum, live_pivot(c));
+        sum = load_panel(cell);
+    } else {
+        sum = c->unit ? sum : panel_mul(*c->reciprocal, sum);
+        store_panel(cell, sum);
+    }
+    pass_row(c, how);
     return sum;
 }
 
-ALWAYS_INLINE void finish_row(cursor *c, reading how, scalar *cell, panel sum)
-{
-    ask_for_rows(c, how);
-    if (c->unit)
-        store_panel(cell, sum);
-    else if (how == LIVE)
-        store_quotients(cell, sum, live_pivot(c));
-    else
-        store_panel(cell, panel_mul(*c->reciprocal, sum));
-    pass_row(c, how);
-}
-
 /* The rows of a bundle take turns, so that each sum has time to arrive. */
-ALWAYS_INLINE void solve_bundle(cursor *c, reading how, row_run run)
+ALWAYS_INLINE void solve_bundle(cursor *c, reading how, uint32_t singles, run_kind kind, int64_t height,
+                                int64_t step)
 {
-    const int64_t height = run.height, next = c->schedule->step * c->pitch,
-                  shift = run.kind == NODES ? 0 : c->pitch;
+    const int64_t next = step * c->pitch, shift = kind == NODES ? 0 : c->pitch;
     scalar *first = c->x + *c->row * c->pitch;
-    panel sums[MOST_LANES] = {0}, lanes[MOST_LANES];
-    for (uint32_t n = run.singles; n > 0; n--) {
+    panel sums[MOST_LANES];
+    UNROLLED
+    for (int lane = 0; lane < MOST_LANES; lane++)
+        sums[lane] = (panel){0};
+    for (; singles > 0; singles--) {
         const scalar *cell = c->x + c->columns[0] * c->pitch;
         ask_for_entries(c, how);
         UNROLLED
@@ -120,43 +123,66 @@ ALWAYS_INLINE void solve_bundle(cursor *c, reading how, row_run run)
                     panel_mul_sub(value_ahead(c, how, lane), load_panel(cell + lane * shift), sums[lane]);
         pass_entries(c, how, height, 1);
     }
+    panel solved = kind == CHAINED_LINES ? load_panel(first - next) : (panel){0};
     UNROLLED
-    for (int lane = 0; lane < MOST_LANES; lane++)
-        lanes[lane] = sums[lane];
-    for (int64_t r = 0; r < height; r++) {
-        panel sum = panel_add(load_panel(first + r * next),
-                              lanes[run.kind == NODES || c->schedule->step > 0 ? r : height - 1 - r]);
-        for (int64_t n = run.kind == NODES ? 0 : r - (run.kind == CHAINED_LINES); n < r; n++) {
-            sum = panel_mul_sub(value_ahead(c, how, 0), load_panel(first + n * next), sum);
+    for (int r = 0; r < MOST_LANES; r++) {
+        if (r >= 2 && r >= height)
+            break;
+        panel sum =
+            panel_add(load_panel(first + r * next), sums[kind == NODES || step > 0 ? r : height - 1 - r]);
+        for (int n = kind == NODES ? 0 : r - (kind == CHAINED_LINES); n < r; n++) {
+            sum = panel_mul_sub(value_ahead(c, how, 0), n == r - 1 ? solved : load_panel(first + n * next),
+                                sum);
             pass_entries(c, how, 1, 0);
         }
-        finish_row(c, how, first + r * next, sum);
+        solved = finish_row(c, how, first + r * next, sum);
     }
+}
+
+ALWAYS_INLINE void solve_bundles(cursor *c, reading how, const int32_t *end, row_run run)
+{
+    const int64_t step = c->schedule->step;
+    const bool is_line = PANEL_VECS <= 2 && run.kind == CHAINED_LINES && run.height == MOST_LANES;
+    while (how != LIVE && is_line && step > 0 && c->row < end)
+        solve_bundle(c, how, run.singles, CHAINED_LINES, MOST_LANES, 1);
+    while (how != LIVE && run.kind == NODES && run.height == 3 && c->row < end)
+        solve_bundle(c, how, run.singles, NODES, 3, step);
+    while (c->row < end)
+        solve_bundle(c, how, run.singles, run.kind, run.height, step);
 }
 
 /* Each span, and each four entries of a long row, are summed apart, so that the row's sum is no bottleneck.
  */
-ALWAYS_INLINE void solve_run(cursor *c, reading how, const row_run *run)
+ALWAYS_INLINE void solve_run(cursor *c, reading how, const row_run *given)
 {
-    const int32_t *end = c->row + run->rows;
-    while (run->kind >= NODES && c->row < end)
-        solve_bundle(c, how, *run);
+    enum { TURN = 8 };
+    const row_run run = *given;
+    const int32_t *end = c->row + run.rows;
+    if (run.kind >= NODES)
+        solve_bundles(c, how, end, run);
     while (c->row < end) {
         scalar *cell = c->x + *c->row * c->pitch;
         panel sum = load_panel(cell);
         ask_for_entries(c, how);
-        for (uint32_t n = run->spans; n > 0; n--)
+        for (uint32_t n = run.spans; n > 0; n--)
             sum = panel_add(sum, less_span(c, how, (panel){0}));
-        uint32_t left = run->singles + (has_widths(*run) ? *c->widths++ : 0);
-        for (; left > 8; left -= 4) {
+        uint32_t left = has_widths(run) ? *c->widths++ : run.singles;
+        for (; left > TURN; left -= 4) {
             panel part = {0};
             ask_for_entries(c, how);
+            UNROLLED
             for (int k = 0; k < 4; k++)
-                part = less_single(c, how, part);
+                part = less_single(c, how, k, part);
+            pass_entries(c, how, 4, 4);
             sum = panel_add(sum, part);
         }
-        for (; left > 0; left--)
-            sum = less_single(c, how, sum);
+        UNROLLED
+        for (uint32_t k = 0; k < TURN; k++) {
+            if (k >= left)
+                break;
+            sum = less_single(c, how, k, sum);
+        }
+        pass_entries(c, how, left, left);
         finish_row(c, how, cell, sum);
     }
 }
