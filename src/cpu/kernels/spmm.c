@@ -248,7 +248,7 @@ ALWAYS_INLINE void multiply_rows(const strip *given, int64_t rows, int vectors)
         /* A stride that is a constant shortens the wait for each row of b. */
         const int64_t full = vectors == HALF ? LANES / 2 : vectors == QUARTER ? LANES / 4 : LANES;
         s.stream = false;
-        if (!IS_COMPLEX && vectors <= 1 && vectors != PART && s.b_stride == full) {
+        if (s.b_stride == full && !IS_COMPLEX && vectors <= 1 && vectors != PART) {
             s.b_stride = full;
             for (int64_t i = 0; i < rows; i++)
                 multiply_row(&s, i, vectors, false);
