@@ -63,7 +63,7 @@ void find_diagonals(int64_t rows, GLOBAL const idx *offsets, GLOBAL const idx *c
 /* Posts the set as a diagonal_list, in ascending order, and clears it. */
 KERNEL(64) void post_diagonals(GLOBAL uint32_t *all, GLOBAL uint64_t *mailbox)
 {
-    SHARED uint32_t set[SET_SLOTS + 1];
+    SHARED uint32_t set[(SET_SLOTS + 4) / 4 * 4]; /* NVRTC reads it in whole vectors, even past its end. */
     const int me = thread_id();
     if (me <= SET_SLOTS)
         set[me] = fetch_swap(all + me, 0);
