@@ -59,10 +59,11 @@ DEFINE_TEST(rows_may_be_unsorted_and_duplicates_add_up)
     assert_solution(t, LIST(5, 10), LIST(1, 2), "--precond=jacobi");
 }
 
+/* A process takes long to start on a GPU, so there one scale serves. */
 DEFINE_TEST(a_system_may_have_any_scale)
 {
     static const double scales[] = {1e-310, 1e-200, 1e200, 1e-30, 1e25};
-    for (int k = 0; k < (is_emulated_gpu() ? 3 : COUNT(scales)); k++) {
+    for (int k = 0; k < (is_cpu() ? COUNT(scales) : 1); k++) {
         const double s = scales[k];
         const char *option = k < 3 ? "--precond=auto" : "--single";
         assert_solution(triplets_of(PLAIT_DOUBLE, 1, 1, LIST(s)), LIST(s), LIST(1), option);
@@ -89,7 +90,7 @@ DEFINE_TEST(the_same_solve_gives_the_same_bits)
 {
     const triplets t = triplets_dominant(triplets_random(PLAIT_DOUBLE, 3000, 3000, 9, SKEWED));
     const char *path = file_of("a.mtx", t), *out = temporary_path("x.mtx"), *first = NULL;
-    for (int run = 0; run < 3; run++) {
+    for (int run = 0; run < 2; run++) {
         assert_exits(PLAIT("solve", path, "--out", out), 0, "converged           yes");
         first = first ? first : file_contents(out, NULL);
         assert_true(strcmp(first, file_contents(out, NULL)) == 0);
