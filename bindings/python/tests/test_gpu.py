@@ -49,25 +49,15 @@ def test_calls_are_ordered_with_the_current_stream(lib):
         gc.collect()  # CuPy's stream is then alive only if Plait holds it.
 
 
-def test_a_call_does_not_wait(lib):
-    big, a, x = lib.array(np.zeros((4096, 4096))), lib.sparse(M), lib.array(np.ones(N))
-    out, y, norm = lib.array(np.zeros((4096, 4096))), lib.array(np.ones(N)), lib.array(0.0)
-    with side_stream(lib) as stream:
-        for _ in ("to compile", "in earnest"):
-            stream.synchronize()
-            for _ in range(20):
-                plait.gemm(big, big, out=out)
-            plait.solve_triangular(a, plait.matmul(a, x, out=y), out=y)
-            plait.nrm2(y, out=norm)
-        assert not (stream.query() if isinstance(lib, Torch) else stream.done)
-
-
 def test_the_first_solve_after_optimize_can_be_captured(lib):
+    """A call that waited or allocated would spoil the capture."""
     a = lib.sparse(M).optimize().optimize(solve="lower")
     b, y, x = (lib.array(np.zeros(N)) for _ in range(3))
+    norm = plait.nrm2(b, out=lib.array(0.0))
 
     def step():
         plait.solve_triangular(a, plait.matmul(a, b, out=y), out=x)
+        plait.nrm2(b, out=norm)
 
     if isinstance(lib, Torch):
         graph = lib.torch.cuda.CUDAGraph()
@@ -84,6 +74,7 @@ def test_the_first_solve_after_optimize_can_be_captured(lib):
         b[:] = lib.array(values)
         replay()
         check_close(sp.tril(M) @ lib.get(x), M @ values, 4 * abs(M) @ np.ones(N))
+        lib.check(norm, np.linalg.norm(values), N)
 
 
 def test_operands_must_share_a_device_and_a_stream(lib):
