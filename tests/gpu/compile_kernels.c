@@ -3,7 +3,7 @@
  *     compile_kernels sm_90               every file and variant with NVRTC, in turn over types and widths
  *     compile_kernels gfx90a [--hiprtc]   the same for an AMD GPU, with Clang or hipRTC
  *     compile_kernels TARGET --sample     every file, and a quarter of its variants
- *     compile_kernels gfx90a --front-end  every variant in every type and width, through Clang's checks alone
+ *     compile_kernels TARGET --all        every variant in every type and width
  *     compile_kernels TARGET FILE [s|d|c|z] [32|64] [NAME=VALUE]     one file, with its registers and spills
  */
 #include <stdio.h>
@@ -20,7 +20,7 @@ typedef struct job {
     gpu_facts facts;
     compiler rtc; /* Unless `clang` names a program. */
     char clang[32];
-    bool wants_hiprtc, front_end_only;
+    bool wants_hiprtc, takes_all;
     int sampling; /* Takes one in this many of a file's variants. */
 
     const char *file; /* The rest is for one file. */
@@ -98,7 +98,7 @@ static int list_programs(const job *j, program_key *keys)
         if (count + 8 * variant_count(f) > MAX_PROGRAMS)
             return 0;
         if (!j->file)
-            count += j->front_end_only ? list_all(f, keys + count) : list_in_turn(j, f, keys + count);
+            count += j->takes_all ? list_all(f, keys + count) : list_in_turn(j, f, keys + count);
         else if (strcspn(j->file, ".") == stem && strncmp(j->file, f->name, stem) == 0)
             count += list_chosen(j, f, keys + count);
     }
@@ -141,11 +141,9 @@ static bool compile_with_clang(const job *j, const char *text)
     char command[512];
     snprintf(command, sizeof command,
              "%s -x hip --cuda-device-only --no-gpu-bundle-output -nogpuinc -nogpulib --offload-arch=%s "
-             "-std=c++17 -w %s -o /dev/null -",
+             "-std=c++17 -w %s -S -o /dev/null -",
              j->clang, j->target,
-             j->front_end_only ? "-fsyntax-only"
-             : j->file         ? "-S -O3 -Rpass-analysis=kernel-resource-usage -fno-caret-diagnostics"
-                               : "-S -O1");
+             j->file ? "-O3 -Rpass-analysis=kernel-resource-usage -fno-caret-diagnostics" : "-O1");
     FILE *pipe = popen(command, "we");
     if (!pipe)
         return false;
@@ -216,8 +214,8 @@ static job job_of(int argc, char **argv)
             j.sampling = 4;
         else if (strcmp(argv[i], "--hiprtc") == 0)
             j.wants_hiprtc = true;
-        else if (strcmp(argv[i], "--front-end") == 0)
-            j.front_end_only = true;
+        else if (strcmp(argv[i], "--all") == 0)
+            j.takes_all = true;
         else if (!j.file)
             j.file = argv[i];
         else if (strlen(argv[i]) == 1 && strchr(letters, argv[i][0]))
@@ -234,9 +232,8 @@ int main(int argc, char **argv)
 {
     static program_key keys[MAX_PROGRAMS];
     if (argc < 2) {
-        printf(
-            "usage: compile_kernels sm_90|gfx90a [--sample|--front-end] [--hiprtc] [FILE [s|d|c|z] [32|64] "
-            "[NAME=VALUE]]\n");
+        printf("usage: compile_kernels sm_90|gfx90a [--sample|--all] [--hiprtc] [FILE [s|d|c|z] [32|64] "
+               "[NAME=VALUE]]\n");
         return EXIT_FAILURE;
     }
     job j = job_of(argc, argv);
