@@ -16,23 +16,33 @@ static plait_status check_same_shape(const char *name, int64_t rows, int64_t col
 /* ---- From dense. The elements are collected by rows or by columns. Unless that is the result wanted,
  * converting them applies x's flags and the rest. ---- */
 
-static plait_status sift(plait_queue *q, plait_view *x, plait_format wanted, sifting *s, plait_storage *found)
+static plait_status check_dense(plait_queue *q, plait_view *x, plait_format wanted, sifting *s)
 {
     TRY(check_type(q, "x", x->type));
     TRY(check_input(q, "x", x, x->type, PLAIT_CONJUGATED | PLAIT_DIAGONAL | PLAIT_UNIT | MIRRORED));
-    TRY(count_elements(q, x, sifts_by_columns(q, x, wanted), s));
     chose(q, "sift", "");
+    return begin_sifting(q, x, wanted, s);
+}
+
+static plait_format sifted_format(const sifting *s)
+{
+    return s->transposed ? PLAIT_FORMAT_CSC : PLAIT_FORMAT_CSR;
+}
+
+/* Describes the elements as they will be collected. */
+static plait_status count_sifted(plait_queue *q, const plait_view *x, sifting *s, plait_storage *found)
+{
+    TRY(count_elements(q, s));
     const plait_type integer =
         max_of(s->entries, max_of(x->rows, x->cols)) < INT32_MAX ? PLAIT_INT32 : PLAIT_INT64;
-    *found = plait_compressed(s->transposed ? PLAIT_FORMAT_CSC : PLAIT_FORMAT_CSR, x->rows, x->cols,
-                              s->entries, 1, NULL, integer, NULL, integer, NULL, x->type);
-    found->flags = PLAIT_SORTED;
+    *found = plait_compressed(sifted_format(s), x->rows, x->cols, s->entries, 1, NULL, integer, NULL, integer,
+                              NULL, x->type);
     return PLAIT_OK;
 }
 
-static bool is_final(const plait_view *x, const plait_storage *found, const plait_storage *wanted)
+static bool is_final(const plait_view *x, const sifting *s, const plait_storage *wanted)
 {
-    return wanted->format == found->format && wanted->value_type == x->type && !x->flags;
+    return wanted->format == sifted_format(s) && wanted->value_type == x->type && !x->flags;
 }
 
 /* The caller destroys *made, even on failure. */
@@ -46,15 +56,16 @@ static plait_status collect(plait_queue *q, sifting *s, plait_storage to, bool w
     return collect_elements(q, s, &to);
 }
 
-static plait_status finish_sifting(plait_queue *q, sifting *s, const plait_view *x,
-                                   const plait_storage *found, const plait_target *target, plait_sparse **b)
+static plait_status sift_to_target(plait_queue *q, sifting *s, const plait_view *x,
+                                   const plait_target *target, plait_sparse **b)
 {
-    plait_storage wanted;
+    plait_storage found, wanted;
     plait_sparse *elements = NULL;
-    TRY(describe_result(q, target, found, &wanted));
-    const bool is_done = is_final(x, found, &wanted);
+    TRY(count_sifted(q, x, s, &found));
+    TRY(describe_result(q, target, &found, &wanted));
+    const bool is_done = is_final(x, s, &wanted);
     plait_status status =
-        collect(q, s, is_done ? wanted : *found, !(target->flags & PLAIT_PATTERN_ONLY), &elements);
+        collect(q, s, is_done ? wanted : found, !(target->flags & PLAIT_PATTERN_ONLY), &elements);
     if (status == PLAIT_OK && is_done) {
         *b = elements;
         return PLAIT_OK;
@@ -70,10 +81,9 @@ static plait_status from_dense(plait_queue *q, plait_sparse **b, plait_view *x, 
     if (!b)
         return fail(PLAIT_BAD_ARGUMENT, "b is null");
     sifting s;
-    plait_storage found;
     target->format = target->format ? target->format : PLAIT_FORMAT_CSR;
-    TRY(sift(q, x, target->format, &s, &found));
-    return finish_sifting(q, &s, x, &found, target, b);
+    TRY(check_dense(q, x, target->format, &s));
+    return sift_to_target(q, &s, x, target, b);
 }
 
 plait_status plait_from_dense(plait_queue *q, plait_sparse **b, plait_view x, plait_target target)
@@ -84,15 +94,14 @@ plait_status plait_from_dense(plait_queue *q, plait_sparse **b, plait_view x, pl
 }
 
 /* Sets the entries of `bare`, and its offsets, by way of a pattern in its format. */
-static plait_status count_converted(plait_queue *q, sifting *s, const plait_view *x,
-                                    const plait_storage *found, plait_storage *bare)
+static plait_status count_converted(plait_queue *q, sifting *s, const plait_view *x, plait_storage *bare)
 {
     const plait_target target = {bare->format,     x->type,    bare->offset_type,
                                  bare->index_type, bare->base, PLAIT_PATTERN_ONLY,
                                  bare->block,      {0}};
     const int64_t lines = (bare->format == PLAIT_FORMAT_CSC ? x->cols : x->rows) / bare->block;
     plait_sparse *pattern = NULL;
-    TRY(finish_sifting(q, s, x, found, &target, &pattern));
+    TRY(sift_to_target(q, s, x, &target, &pattern));
     const plait_storage made = plait_sparse_storage(pattern);
     bare->entries = made.entries;
     const plait_status status = copy_bytes(q, bare->offsets, made.offsets,
@@ -106,19 +115,17 @@ static plait_status count_dense(plait_queue *q, plait_view *x, plait_storage *b)
     if (!b || b->ends)
         return fail(PLAIT_BAD_ARGUMENT, b ? "ends is set, but results are packed" : "b is null");
     sifting s;
-    plait_storage found;
-    TRY(sift(q, x, b->format, &s, &found));
+    TRY(check_dense(q, x, b->format, &s));
     plait_storage bare = {b->format, x->type, b->offset_type, b->index_type,        b->base, 0, x->rows,
                           x->cols,   0,       b->block,       .offsets = b->offsets};
     TRY(check_storage(q, &bare));
     TRY(check_result_apart(&bare, "x", x));
-    if (x->flags || bare.block > 1 || (bare.offsets && bare.format != found.format)) {
-        TRY(count_converted(q, &s, x, &found, &bare));
+    if (x->flags || bare.block > 1 || (bare.offsets && bare.format != sifted_format(&s))) {
+        TRY(count_converted(q, &s, x, &bare));
     } else {
+        TRY(bare.offsets ? count_and_collect(q, &s, &bare) : count_elements(q, &s));
         bare.entries = s.entries;
         TRY(check_storage_sizes(q, &bare));
-        if (bare.offsets)
-            TRY(collect_elements(q, &s, &bare));
     }
     b->rows = x->rows;
     b->cols = x->cols;
@@ -138,13 +145,14 @@ static plait_status fill_dense(plait_queue *q, plait_view *x, plait_storage *b)
     sifting s;
     plait_storage found;
     TRY(check_storage(q, b));
-    TRY(sift(q, x, b->format, &s, &found));
+    TRY(check_dense(q, x, b->format, &s));
     TRY(check_result_apart(b, "x", x));
     b->flags |= PLAIT_SORTED;
-    if (is_final(x, &found, b) && b->offsets && !b->ends && b->rows == x->rows && b->cols == x->cols) {
-        TRY(check_room(b, s.entries));
-        return collect_elements(q, &s, b);
+    if (is_final(x, &s, b) && b->entries && !b->ends && b->rows == x->rows && b->cols == x->cols) {
+        TRY(count_and_collect(q, &s, b));
+        return check_room(b, s.entries);
     }
+    TRY(count_sifted(q, x, &s, &found));
     plait_sparse *elements = NULL;
     plait_status status = collect(q, &s, found, b->values, &elements);
     if (status == PLAIT_OK)

@@ -5,23 +5,40 @@
 _Static_assert(DENSE_PIECE == INDEX_THREADS * SIFTED_ITEMS, "a block takes a piece");
 _Static_assert(SIFTED_ITEMS == 8, "a thread's marks are a byte");
 
-plait_status gpu_count_nonzeros(plait_queue *q, sifting *s)
+static plait_status mark_entries(plait_queue *q, sifting *s, int64_t *total)
 {
     const plait_view *x = &s->x;
     TRY(scratch(q, &s->marks, s->pieces, INDEX_THREADS));
     TRY(gpu_launch(q, GPU_KERNEL("convert", "count_nonzeros", x->type, false),
                    BLOCKS_UP_TO(s->pieces, INDEX_THREADS), x->data, x->rows * x->cols, x->cols, x->row_stride,
                    x->col_stride, s->marks, s->starts));
-    return gpu_scan(q, s->starts, true, s->pieces, from_zero(s->starts, true), &s->entries);
+    return gpu_scan(q, s->starts, true, s->pieces, from_zero(s->starts, true), total);
 }
 
-plait_status gpu_collect_nonzeros(plait_queue *q, const sifting *s)
+static plait_status collect_marked(plait_queue *q, const sifting *s, int64_t room, uint64_t *mailbox)
 {
     const plait_view *x = &s->x;
     return gpu_launch(q, GPU_KERNEL("convert", "collect_nonzeros", x->type, false),
                       BLOCKS_UP_TO(s->pieces, INDEX_THREADS), x->data, x->rows * x->cols, x->cols,
                       x->row_stride, x->col_stride, s->marks, s->starts, INDICES(s->offsets),
-                      INDICES(s->columns), s->values);
+                      INDICES(s->columns), s->values, room, mailbox);
+}
+
+plait_status gpu_count_nonzeros(plait_queue *q, sifting *s)
+{
+    return mark_entries(q, s, &s->entries);
+}
+
+plait_status gpu_collect_nonzeros(plait_queue *q, const sifting *s)
+{
+    return collect_marked(q, s, s->entries, NULL);
+}
+
+plait_status gpu_count_and_collect(plait_queue *q, sifting *s, int64_t room)
+{
+    TRY(mark_entries(q, s, NULL));
+    TRY(collect_marked(q, s, room, gpu_mailbox(q)));
+    return gpu_collect(q, &s->entries, sizeof s->entries);
 }
 
 plait_status gpu_spread(plait_queue *q, const csr *a, const plait_view *y)

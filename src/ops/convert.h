@@ -38,15 +38,19 @@ typedef struct sifting {
     void *values;
 } sifting;
 
-/* Whether to read x by columns for a result of this format. */
-bool sifts_by_columns(plait_queue *q, const plait_view *x, plait_format format);
+/* Chooses how to read x for a result of this format. */
+plait_status begin_sifting(plait_queue *q, const plait_view *x, plait_format format, sifting *s);
 
 /* Counts them, and waits. */
-plait_status count_elements(plait_queue *q, const plait_view *x, bool by_columns, sifting *s);
+plait_status count_elements(plait_queue *q, sifting *s);
 
 /* Writes them to the arrays of `to`, which is CSC if s->transposed and otherwise CSR. It may lack values, or
  * both those and indices. */
 plait_status collect_elements(plait_queue *q, sifting *s, const plait_storage *to);
+
+/* Both, with one wait, which the writing need not hold up. If `to` has indices, it writes only if their
+ * number is the count. */
+plait_status count_and_collect(plait_queue *q, sifting *s, const plait_storage *to);
 
 /* y = x, for checked views of one shape. */
 plait_status cast_views(plait_queue *q, plait_view x, plait_view y);
@@ -58,6 +62,7 @@ plait_status cpu_count_nonzeros(plait_queue *q, sifting *s);
 plait_status gpu_count_nonzeros(plait_queue *q, sifting *s);
 plait_status cpu_collect_nonzeros(plait_queue *q, const sifting *s);
 plait_status gpu_collect_nonzeros(plait_queue *q, const sifting *s);
+plait_status gpu_count_and_collect(plait_queue *q, sifting *s, int64_t room);
 
 /* Writes a's entries, which are distinct, to y, and leaves the rest. */
 plait_status cpu_spread(plait_queue *q, const csr *a, const plait_view *y);

@@ -31,7 +31,7 @@ plait_status sparse_to_dense(plait_queue *q, operand a, plait_view y)
     return status;
 }
 
-bool sifts_by_columns(plait_queue *q, const plait_view *x, plait_format format)
+static bool sifts_by_columns(plait_queue *q, const plait_view *x, plait_format format)
 {
     /* Up to here, reading across a GPU's cache lines costs less than the launches of a transposition. */
     enum { MOST_READ_ACROSS = 8 << 20 };
@@ -40,22 +40,41 @@ bool sifts_by_columns(plait_queue *q, const plait_view *x, plait_format format)
            (is_crossed && takes(q, "across", !q->on_cpu && x->rows * x->cols <= MOST_READ_ACROSS));
 }
 
-plait_status count_elements(plait_queue *q, const plait_view *x, bool by_columns, sifting *s)
+plait_status begin_sifting(plait_queue *q, const plait_view *x, plait_format format, sifting *s)
 {
-    *s = (sifting){.transposed = by_columns, .pieces = divide_up(x->rows * x->cols, DENSE_PIECE)};
+    *s = (sifting){.transposed = sifts_by_columns(q, x, format),
+                   .pieces = divide_up(x->rows * x->cols, DENSE_PIECE)};
     s->x = s->transposed ? plait_trans(*x) : *x;
-    TRY(scratch(q, &s->starts, s->pieces + 1, sizeof(int64_t)));
+    return scratch(q, &s->starts, s->pieces + 1, sizeof(int64_t));
+}
+
+plait_status count_elements(plait_queue *q, sifting *s)
+{
     return s->pieces ? ON_BACKEND(count_nonzeros, q, s) : PLAIT_OK;
 }
 
-plait_status collect_elements(plait_queue *q, sifting *s, const plait_storage *to)
+static void aim_sifting(sifting *s, const plait_storage *to)
 {
     s->offsets = offsets_in(to, to->offsets);
     s->columns = indices_in(to, s->transposed ? to->row_indices : to->col_indices);
     s->values = to->values;
+}
+
+plait_status collect_elements(plait_queue *q, sifting *s, const plait_storage *to)
+{
+    aim_sifting(s, to);
     if (s->entries == 0)
         return ON_BACKEND(compress_indices, q, s->columns, 0, s->offsets, s->x.rows);
     return ON_BACKEND(collect_nonzeros, q, s);
+}
+
+plait_status count_and_collect(plait_queue *q, sifting *s, const plait_storage *to)
+{
+    aim_sifting(s, to);
+    if (!q->on_cpu && s->pieces)
+        return gpu_count_and_collect(q, s, to->entries);
+    TRY(count_elements(q, s));
+    return s->columns.data && s->entries != to->entries ? PLAIT_OK : collect_elements(q, s, to);
 }
 
 static plait_status check_narrowing(plait_queue *q, const plait_view *x, bool transposed)

@@ -79,18 +79,23 @@ void count_nonzeros(team t, GLOBAL const scalar *x, int64_t count, int64_t cols,
     }
 }
 
-/* It reads the entries alone, and starts with the last, which the count has left in the cache. */
+/* It reads the entries alone, and starts with the last, which the count has left in the cache. With `columns`
+ * it writes nothing unless there is `room` for exactly those. */
 KERNEL(INDEX_THREADS)
 void collect_nonzeros(team t, GLOBAL const scalar *x, int64_t count, int64_t cols, int64_t row_stride,
                       int64_t col_stride, GLOBAL const uint8_t *marks, GLOBAL const int64_t *starts,
                       GLOBAL void *offsets, int offsets_kind, GLOBAL void *columns, int columns_kind,
-                      GLOBAL scalar *RESTRICT entries)
+                      GLOBAL scalar *RESTRICT entries, int64_t room, GLOBAL uint64_t *mailbox)
 {
     SHARED uint16_t listed[PIECE];
     const int64_t pieces = divide_up(count, PIECE);
     const int first = thread_id() * SIFTED_ITEMS;
-    if (global_id() == 0)
-        write_index(INDICES(offsets), count / cols, starts[pieces]);
+    const int64_t found = starts[pieces];
+    const bool fits = !columns || found == room;
+    if (global_id() == 0 && mailbox)
+        post(mailbox, found);
+    if (global_id() == 0 && fits)
+        write_index(INDICES(offsets), count / cols, found);
     FOR_EACH_BLOCK(turn, pieces) {
         const int64_t piece = pieces - 1 - turn, start = starts[piece];
         const uint32_t bits = marks[piece * INDEX_THREADS + thread_id()];
@@ -100,13 +105,14 @@ void collect_nonzeros(team t, GLOBAL const scalar *x, int64_t count, int64_t col
         if (EMULATED_WARPS || is_needed)
             at = block_scan(t, count_bits(bits), &total);
         int64_t row = own.row + (own.col > 0);
-        for (int64_t k = own.col ? cols - own.col : 0; k < SIFTED_ITEMS && row * cols < count; k += cols)
+        for (int64_t k = own.col ? cols - own.col : 0; fits && k < SIFTED_ITEMS && row * cols < count;
+             k += cols)
             write_index(INDICES(offsets), row++, start + at + count_bits(bits & ((1u << k) - 1)));
         for (uint32_t left = columns ? bits : 0; left; left &= left - 1)
             listed[at++] = (uint16_t)(first + lowest_bit(left));
         block_sync();
         UNROLL_BY(2)
-        for (int k = thread_id(); columns && k < total; k += INDEX_THREADS) {
+        for (int k = thread_id(); columns && fits && k < total; k += INDEX_THREADS) {
             const origin e = moved_on(o, listed[k], cols);
             if (entries)
                 entries[start + k] = x[e.row * row_stride + e.col * col_stride];
