@@ -2,7 +2,13 @@
 #include "gpu/spgemm.h"
 
 enum {
-    LONGEST_PLAIN_ROW = 1024,
+    /* One squad takes the spans of a row in turn, unless it has more of them or of likely products, */
+    MOST_PLAIN_SPANS = 192,
+    MOST_PLAIN_PRODUCTS = 8192,
+    LEAST_GIANT_SPANS = 64,
+    /* or this many if it is like enough other rows to keep the device busy. */
+    MOST_COMMON_SPANS = 1024,
+    ENOUGH_ROWS = 256,
     MOST_GIANTS = 1024, /* By length alone: each has at least this share of a's entries. */
     PRODUCTS_PER_TASK = 1024
 };
@@ -29,7 +35,9 @@ int lowest_rank(const plait_queue *q, const terms *t)
 
 int64_t giant_spans(const terms *t)
 {
-    return max_of(LONGEST_PLAIN_ROW, t->a.entries / MOST_GIANTS);
+    const int64_t plain = min_of(MOST_PLAIN_SPANS, MOST_PLAIN_PRODUCTS / divide_up(t->b.entries, t->b.rows));
+    const int64_t common = t->rows < ENOUGH_ROWS ? 0 : min_of(MOST_COMMON_SPANS, 2 * t->a.entries / t->rows);
+    return max_of(max_of(plain, common), max_of(LEAST_GIANT_SPANS, t->a.entries / MOST_GIANTS));
 }
 
 int giant_parts(const plait_queue *q, int64_t count)

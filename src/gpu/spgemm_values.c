@@ -196,7 +196,8 @@ plait_status gpu_spgemm_values(plait_queue *q, const terms *t, const sparse_resu
     job.shape.has_solo = known.solo_are_done;
     giant_round all = {.terms = t, .c = c, .entries = {0, c->entries}};
     if (gpu_facts_of(q)->has_atomics64 && !known.has_no_giants && t->a.entries > giant_spans(t)) {
-        TRY(obtain_plan(q, t->a_plans, &giant_kind, t->a_key, t, &all.giants));
+        TRY(obtain_plan(q, t->a_plans, &giant_kind, (uint64_t)giant_spans(t) << 8 | t->a_key, t,
+                        &all.giants));
         job.shape.giant_spans = giant_spans(t);
     }
     TRY(sum_rows(q, &job));
