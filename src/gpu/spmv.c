@@ -80,7 +80,7 @@ static plait_status multiply_by_lanes(plait_queue *q, const spmv_problem *p, con
                       p->y.data, p->y.stride, p->alpha, p->beta, sweep_options(q, p, g->values, bytes));
 }
 
-static bool sums_in_any_order(const plait_queue *q, plait_type type)
+bool sums_in_any_order(const plait_queue *q, plait_type type)
 {
     return !q->repeatable && (gpu_facts_of(q)->has_atomics64 || real_type_of(type) == PLAIT_FLOAT);
 }
@@ -111,19 +111,6 @@ static bool can_scatter(const plait_queue *q, operand a)
     csr stored;
     return sums_in_any_order(q, a.type) && shape_flags(a) == PLAIT_TRANSPOSED &&
            stored_csr(a.matrix, &stored);
-}
-
-static plait_status multiply_by_scattering(plait_queue *q, const spmv_problem *p)
-{
-    const plait_storage *s = &p->a.matrix->stored;
-    const storage_shape shape = shape_of(p->a);
-    const int options = sweep_options(q, p, NULL, 0);
-    chose(q, "scatter", "sums may come in any order, and the stored rows are read in place");
-    TRY(start_sums(q, p, options));
-    return gpu_launch(q, GPU_KERNEL("spmv_walk", "scatter_terms", p->a.type, false),
-                      BLOCKS(divide_up(s->entries, SCATTER_TILE), SPMV_THREADS), BY_VALUE(shape), s->entries,
-                      s->offsets, s->col_indices, s->values, p->x.data, p->x.stride, p->y.data, p->y.stride,
-                      p->alpha, options);
 }
 
 static plait_status multiply_by_walking(plait_queue *q, const spmv_problem *p)
@@ -170,7 +157,7 @@ plait_status gpu_spmv(plait_queue *q, const spmv_problem *p)
     const tiles_plan *tiles = find_tiles(p->a);
     const bool captured = !tiles && is_capturing(q);
     if (can_scatter(q, p->a) && takes(q, "scatter", tiles ? is_scattered(tiles) : captured))
-        return multiply_by_scattering(q, p);
+        return gpu_spmv_once(q, p);
     if (tiles)
         return multiply_tiles(q, p, tiles);
     if (in_place && captured)

@@ -24,6 +24,9 @@ static inline int spreading_threads(const plait_queue *q, int64_t threads)
     return threads < (int64_t)SPMV_THREADS * gpu_facts_of(q)->units ? 64 : SPMV_THREADS;
 }
 
+/* Whether the queue allows atomic sums of this type, and the device has them. */
+bool sums_in_any_order(const plait_queue *q, plait_type type);
+
 /* The problem's x, or a copy in workspace if its stride in bytes does not fit an int. */
 plait_status with_short_stride(plait_queue *q, const spmv_problem *p, vector *x);
 

@@ -41,13 +41,12 @@ bool gpu_multiplies_once(plait_queue *q, operand a, int64_t columns)
     if (q->repeatable || q->rehearsing || a.matrix->sweeps > 0 || a.matrix->plans || a.flags & PLAIT_UNIT ||
         is_zero_matrix(a) || !(is_coo(a) || stored_csr(a.matrix, &stored)) || columns > MOST_SCATTERED)
         return false;
-    const gpu_facts *facts = gpu_facts_of(q);
     const int64_t work = items_of(a) * columns;
     if (scatters(a))
-        return (facts->has_atomics64 || real_type_of(a.type) == PLAIT_FLOAT) &&
+        return sums_in_any_order(q, a.type) &&
                takes(q, "scatter", columns <= ALWAYS_SCATTERED || work <= MOST_SCATTERED);
     const int64_t blocks = divide_up(items_of(a), step_of(q, a, columns)) * columns;
-    return facts->blocks_can_wait && blocks <= 2 * NOTEPAD_WORDS && !is_capturing(q) &&
+    return gpu_facts_of(q)->blocks_can_wait && blocks <= 2 * NOTEPAD_WORDS && !is_capturing(q) &&
            takes(q, "once", work <= MOST_SUMMED);
 }
 
@@ -72,7 +71,7 @@ plait_status gpu_multiply_once(plait_queue *q, factor alpha, operand a, const pl
     next_sweep(a.matrix);
     if (scatters(a)) {
         TRY(scale_output(q, beta, y));
-        chose(q, "scatter", "a first call, whose sums may be in any order");
+        chose(q, "scatter", "sums may come in any order, and the stored arrays are read in place");
         return gpu_launch(q, GPU_KERNEL("spmv_scatter", "scatter_terms", a.type, wide), grid, BY_VALUE(shape),
                           s->offsets, s->row_indices, s->col_indices, s->values, x->data, y->data, alpha);
     }
@@ -82,4 +81,15 @@ plait_status gpu_multiply_once(plait_queue *q, factor alpha, operand a, const pl
     return gpu_launch(q, GPU_KERNEL("spmv_once", "multiply_once", a.type, wide), grid, BY_VALUE(shape),
                       s->offsets, s->col_indices, s->values, x->data, y->data, alpha, beta, parts,
                       gpu_notepad(q));
+}
+
+static plait_view view_of_vector(vector v, plait_type type)
+{
+    return plait_view_as(plait_vector(v.data, type, v.length, v.stride), v.conjugated ? PLAIT_CONJUGATED : 0);
+}
+
+plait_status gpu_spmv_once(plait_queue *q, const spmv_problem *p)
+{
+    const plait_view x = view_of_vector(p->x, p->a.type), y = view_of_vector(p->y, p->a.type);
+    return gpu_multiply_once(q, p->alpha, p->a, &x, p->beta, &y);
 }

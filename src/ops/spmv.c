@@ -4,15 +4,10 @@
 #include "ops/level1.h"
 #include "ops/spmm.h"
 
-static plait_view view_of_vector(vector v, plait_type type)
-{
-    return plait_view_as(plait_vector(v.data, type, v.length, v.stride), v.conjugated ? PLAIT_CONJUGATED : 0);
-}
-
 static plait_status scale_only(plait_queue *q, const void *problem)
 {
     const spmv_problem *p = problem;
-    const plait_view y = view_of_vector(p->y, p->a.type);
+    const plait_view y = plait_vector(p->y.data, p->a.type, p->y.length, p->y.stride);
     return scale_output(q, p->beta, &y);
 }
 
@@ -22,10 +17,7 @@ plait_status spmv(plait_queue *q, const spmv_problem *p)
         return scale_only(q, p);
     if (q->on_cpu)
         return cpu_spmv(q, p);
-    if (!gpu_multiplies_once(q, p->a, 1))
-        return gpu_spmv(q, p);
-    const plait_view x = view_of_vector(p->x, p->a.type), y = view_of_vector(p->y, p->a.type);
-    return gpu_multiply_once(q, p->alpha, p->a, &x, p->beta, &y);
+    return gpu_multiplies_once(q, p->a, 1) ? gpu_spmv_once(q, p) : gpu_spmv(q, p);
 }
 
 plait_status analyse_spmv(plait_queue *q, const analysis *request)

@@ -2,7 +2,7 @@
 #ifndef SPMV_SHAPES_H
 #define SPMV_SHAPES_H
 
-enum { SPMV_THREADS = 256, SCATTER_TILE = 8 * SPMV_THREADS };
+enum { SPMV_THREADS = 256 };
 
 /* Bits of a kernel's `options`. */
 enum {

@@ -1,6 +1,5 @@
 /* y += alpha a x for any view of any storage, with no plan or workspace: what a graph captures when the view
- * was not analysed, and what a queue that allows sums in any order may use. A thread walks a stored row of
- * scalars, or has one entry.
+ * was not analysed. A thread walks a stored row of scalars, or has one entry of COO.
  *
  * Compiled per: type. */
 #include "spmv_common.h"
@@ -90,53 +89,6 @@ void add_terms(team t, storage_shape s, int64_t span, GLOBAL const int32_t *offs
         }
     }
 }
-
-#if REAL_BITS == 32 || HAS_ATOMICS64
-
-/* The last row from `low` on, of `count`, that starts at or before the position. */
-ALWAYS_INLINE int64_t row_holding(const walk *w, int64_t position, int64_t low, int64_t count)
-{
-    for (; count > 1; count -= count / 2)
-        low +=
-            index_in(w->offsets, w->s.wide_offsets, low + count / 2) - w->s.base <= position ? count / 2 : 0;
-    return low;
-}
-
-/* For the whole transpose of packed CSR. A block takes SCATTER_TILE entries, so rows of any lengths are
- * shared evenly. */
-KERNEL(SPMV_THREADS)
-void scatter_terms(storage_shape s, int64_t entries, GLOBAL const int32_t *offsets,
-                   GLOBAL const int32_t *columns, GLOBAL const scalar *values, GLOBAL const scalar *x,
-                   int64_t x_stride, GLOBAL scalar *y, int64_t y_stride, FACTOR(alpha), int options)
-{
-    enum { ITEMS = SCATTER_TILE / SPMV_THREADS };
-    SHARED int64_t bounds[2];
-    const walk w = {s, offsets, 0, 0, columns, values, x, x_stride, options};
-    const scalar alpha = FACTOR_VALUE(alpha);
-    const int64_t first = block_id() * SCATTER_TILE, last = min_of(first + SCATTER_TILE, entries) - 1;
-    int64_t target[ITEMS];
-    scalar term[ITEMS];
-    UNROLL
-    for (int u = 0; u < ITEMS; u++) {
-        const int64_t k = min_of(first + u * SPMV_THREADS + thread_id(), last);
-        target[u] = index_in(columns, s.wide_indices, k) - s.base;
-        term[u] = load_streaming(values + k);
-    }
-    if (thread_id() < 2)
-        bounds[thread_id()] = row_holding(&w, thread_id() ? last : first, 0, s.walks);
-    block_sync();
-    UNROLL
-    for (int u = 0; u < ITEMS; u++) {
-        const int64_t k = first + u * SPMV_THREADS + thread_id();
-        const int64_t row = row_holding(&w, k, bounds[0], bounds[1] - bounds[0] + 1);
-        const scalar product =
-            conj_if(options & CONJUGATE_A, mul(term[u], load_x(x, x_stride, row, options)));
-        if (k <= last && !is_zero(alpha))
-            accumulate(y + target[u] * y_stride, scaled(alpha, product));
-    }
-}
-
-#endif
 
 /* y = beta y + alpha x in the first `ones` elements, for a unit diagonal, and beta y in the rest. */
 KERNEL(SPMV_THREADS)
