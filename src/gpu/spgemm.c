@@ -45,8 +45,9 @@ static spgemm_grading grading_of(plait_queue *q, const terms *t, bool has_giants
 
 static bool takes_solo(plait_queue *q, const terms *t)
 {
-    const bool taken = takes(
-        q, "solo", t->a.entries / t->rows < SOLO_SPANS && guess_products(t) / t->rows < SOLO_PRODUCTS * 2 / 3);
+    const bool taken =
+        takes(q, "solo",
+              t->a.entries / t->rows < SOLO_SPANS && guess_products(t) / t->rows < SOLO_PRODUCTS * 2 / 3);
     if (taken)
         chose(q, "solo", "most rows are short");
     return taken;

@@ -84,7 +84,7 @@ void merge_solo(team t, spgemm_shape shape, GLOBAL const idx *a_offsets, GLOBAL 
         for (int owner = s.first; owner < s.first + STAGED; owner++)
             if (s.lane < columns[owner][STAGED]) {
                 if (!given)
-                put_column(shape, c_columns, places[owner] + s.lane, columns[owner][s.lane]);
+                    put_column(shape, c_columns, places[owner] + s.lane, columns[owner][s.lane]);
                 if (c_values)
                     c_values[places[owner] + s.lane] = values[owner][s.lane];
             }
