@@ -2,11 +2,7 @@
  * is one of the orders that CUDA allows. Each thread reaches it through a queue of its own. */
 #include <pthread.h>
 
-#include "helper.h"
-
-typedef plait_rt_Error_t rt_error;
-
-enum { PITCH_ALIGNMENT = 256 };
+#include "runtime.h"
 
 static plait_queue *owner; /* Of the default stream. It lasts as long as the process. */
 static pthread_mutex_t owner_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -33,12 +29,12 @@ plait_status join_default_stream(plait_queue **q)
                : status;
 }
 
-static rt_error failure(rt_error error)
+rt_error failure(rt_error error)
 {
     return last_error = error;
 }
 
-static rt_error from_plait(plait_status status)
+rt_error from_plait(plait_status status)
 {
     if (status == PLAIT_OK)
         return plait_rt_Success;
@@ -49,7 +45,7 @@ static rt_error from_plait(plait_status status)
                                                   : plait_rt_ErrorInvalidValue);
 }
 
-static rt_error thread_queue(plait_queue **q)
+rt_error thread_queue(plait_queue **q)
 {
     if ((*q = pthread_getspecific(queue_key)))
         return plait_rt_Success;
@@ -59,12 +55,6 @@ static rt_error thread_queue(plait_queue **q)
     pthread_setspecific(queue_key, *q);
     return plait_rt_Success;
 }
-
-/* Declares `q`, or returns why there is none. */
-#define WITH_QUEUE                            \
-    plait_queue *q;                           \
-    if (thread_queue(&q) != plait_rt_Success) \
-    return last_error
 
 static rt_error give(int *place, int value)
 {
@@ -171,7 +161,7 @@ rt_error plait_rt_GetDeviceProperties(plait_rt_DeviceProp *properties, int devic
 
 rt_error plait_rt_DeviceGetAttribute(int *value, plait_rt_DeviceAttr attribute, int device)
 {
-    plait_rt_DeviceProp p;
+    plait_rt_DeviceProp p = {0};
     if (plait_rt_GetDeviceProperties(&p, device) != plait_rt_Success)
         return last_error;
     switch (attribute) {
@@ -206,130 +196,9 @@ rt_error plait_rt_DeviceSynchronize(void)
     return from_plait(plait_wait(q));
 }
 
-#define RT_SAME_AS(name) __attribute__((alias("plait_rt_" #name)))
 rt_error plait_rt_DriverGetVersion(int *version) RT_SAME_AS(RuntimeGetVersion);
 rt_error plait_rt_ThreadSynchronize(void) RT_SAME_AS(DeviceSynchronize);
 rt_error plait_rt_DeviceReset(void) RT_SAME_AS(DeviceSynchronize);
-
-/* ---- Memory ---- */
-
-rt_error plait_rt_Malloc(void *pointer, size_t bytes)
-{
-    WITH_QUEUE;
-    return from_plait(plait_alloc(q, pointer, bytes));
-}
-
-rt_error plait_rt_MallocAsync(void *pointer, size_t bytes, plait_rt_Stream_t stream)
-{
-    return plait_rt_Malloc(pointer, bytes);
-}
-
-rt_error plait_rt_MallocPitch(void *pointer, size_t *pitch, size_t bytes, size_t lines)
-{
-    size_t total;
-    if (!pitch || bytes > SIZE_MAX - PITCH_ALIGNMENT)
-        return failure(plait_rt_ErrorInvalidValue);
-    *pitch = (bytes + PITCH_ALIGNMENT - 1) / PITCH_ALIGNMENT * PITCH_ALIGNMENT;
-    return plait_rt_Malloc(pointer, __builtin_mul_overflow(*pitch, lines, &total) ? SIZE_MAX : total);
-}
-
-rt_error plait_rt_MallocHost(void *pointer, size_t bytes)
-{
-    WITH_QUEUE;
-    return from_plait(plait_alloc_pinned(q, pointer, bytes));
-}
-
-rt_error plait_rt_HostAlloc(void *pointer, size_t bytes, unsigned flags)
-{
-    return plait_rt_MallocHost(pointer, bytes);
-}
-
-/* Copies work on ordinary memory too. */
-rt_error plait_rt_HostUnregister(void *memory)
-{
-    return memory ? plait_rt_Success : failure(plait_rt_ErrorInvalidValue);
-}
-
-rt_error plait_rt_HostRegister(void *memory, size_t bytes, unsigned flags)
-{
-    return plait_rt_HostUnregister(memory);
-}
-
-rt_error plait_rt_Free(void *memory)
-{
-    WITH_QUEUE;
-    return from_plait(plait_free(q, memory));
-}
-
-rt_error plait_rt_FreeAsync(void *memory, plait_rt_Stream_t stream)
-{
-    return plait_rt_Free(memory);
-}
-
-rt_error plait_rt_MallocManaged(void *pointer, size_t bytes, unsigned flags) RT_SAME_AS(HostAlloc);
-rt_error plait_rt_FreeHost(void *memory) RT_SAME_AS(Free);
-
-rt_error plait_rt_MemGetInfo(size_t *available, size_t *total)
-{
-    WITH_QUEUE;
-    if (!available || !total)
-        return failure(plait_rt_ErrorInvalidValue);
-    *available = *total = (size_t)plait_queue_device(q)->memory;
-    return plait_rt_Success;
-}
-
-rt_error plait_rt_Memcpy2DAsync(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t bytes,
-                                size_t lines, plait_rt_MemcpyKind kind, plait_rt_Stream_t stream)
-{
-    WITH_QUEUE;
-    if (kind > plait_rt_MemcpyDefault)
-        return failure(plait_rt_ErrorInvalidMemcpyDirection);
-    return from_plait(plait_memcpy_2d(q, to, to_pitch, from, from_pitch, bytes, lines));
-}
-
-rt_error plait_rt_Memcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t bytes,
-                           size_t lines, plait_rt_MemcpyKind kind)
-{
-    const rt_error error = plait_rt_Memcpy2DAsync(to, to_pitch, from, from_pitch, bytes, lines, kind, NULL);
-    return error != plait_rt_Success || kind == plait_rt_MemcpyDeviceToDevice ? error
-                                                                              : plait_rt_DeviceSynchronize();
-}
-
-rt_error plait_rt_MemcpyAsync(void *to, const void *from, size_t bytes, plait_rt_MemcpyKind kind,
-                              plait_rt_Stream_t stream)
-{
-    return plait_rt_Memcpy2DAsync(to, bytes, from, bytes, bytes, 1, kind, stream);
-}
-
-rt_error plait_rt_Memcpy(void *to, const void *from, size_t bytes, plait_rt_MemcpyKind kind)
-{
-    return plait_rt_Memcpy2D(to, bytes, from, bytes, bytes, 1, kind);
-}
-
-rt_error plait_rt_Memset(void *to, int byte, size_t bytes)
-{
-    WITH_QUEUE;
-    return from_plait(plait_memset(q, to, byte, bytes));
-}
-
-rt_error plait_rt_MemsetAsync(void *to, int byte, size_t bytes, plait_rt_Stream_t stream)
-{
-    return plait_rt_Memset(to, byte, bytes);
-}
-
-rt_error plait_rt_Memset2D(void *to, size_t pitch, int byte, size_t bytes, size_t lines)
-{
-    rt_error error = bytes <= pitch ? plait_rt_Success : failure(plait_rt_ErrorInvalidValue);
-    for (size_t line = 0; line < lines && error == plait_rt_Success; line++)
-        error = plait_rt_Memset((char *)to + line * pitch, byte, bytes);
-    return error;
-}
-
-rt_error plait_rt_Memset2DAsync(void *to, size_t pitch, int byte, size_t bytes, size_t lines,
-                                plait_rt_Stream_t stream)
-{
-    return plait_rt_Memset2D(to, pitch, byte, bytes, lines);
-}
 
 /* ---- Streams, which differ only in their address, and events ---- */
 
