@@ -362,6 +362,28 @@ DEFINE_TEST(a_result_with_too_little_room_is_not_overrun)
     }
 }
 
+/* Enough results that their memory is used again several times. */
+DEFINE_TEST(a_result_may_be_destroyed_while_another_queue_reads_it)
+{
+    const int runs = is_emulated_gpu() ? 4 : 300;
+    const triplets t = triplets_repeated(MATRIX(2, 2, 1, 2, 0, 3), 2500);
+    const plait_sparse_view a = padded(t, 1);
+    const dense x = dense_filled(t.type, t.cols, 1, BY_COLUMNS, 1),
+                y = dense_filled(t.type, t.rows, 1, BY_COLUMNS, 0);
+    plait_queue *reader;
+    assert_ok(plait_queue_create(&reader, plait_queue_device(queue)->name));
+    for (int run = 0; run < runs; run++) {
+        plait_sparse *c;
+        assert_ok(plait_spadd(queue, &c, plait_real(run), a, ONE, a, PLAIT_AS_CSR));
+        assert_ok(plait_wait(queue));
+        for (int again = 0; again < 4; again++)
+            assert_ok(plait_spmv(reader, ONE, plait_whole(c), x.view, ONE, y.view));
+        plait_sparse_destroy(c);
+    }
+    plait_queue_destroy(reader);
+    assert_dense(y, expect_exactly(dense_filled(t.type, t.rows, 1, BY_COLUMNS, 6.0 * runs * (runs + 1))));
+}
+
 DEFINE_TEST(bad_arguments_are_refused_by_name)
 {
     const triplets t = MATRIX(2, 2, 1, 2, 0, 3);
@@ -424,6 +446,7 @@ int main(int argc, char **argv)
         TEST(offsets_that_the_count_did_not_give_are_refused),
         TEST(a_sum_finds_the_disorder_of_a_trusted_operand),
         TEST(a_result_with_too_little_room_is_not_overrun),
+        TEST(a_result_may_be_destroyed_while_another_queue_reads_it),
         TEST(bad_arguments_are_refused_by_name),
     };
     return RUN_TESTS(tests, argc, argv);
