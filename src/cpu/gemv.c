@@ -14,7 +14,7 @@ enum {
 };
 
 typedef struct gemv_job {
-    gemm_problem p;
+    const gemm_problem *p;
     gemv_kernel *kernel;
     char *partials;
 } gemv_job;
@@ -22,13 +22,13 @@ typedef struct gemv_job {
 static void multiply_rows(void *context, int part, int parts)
 {
     const gemv_job *job = context;
-    job->kernel(&job->p, share_of(job->p.a.rows, part, parts), (range){0, job->p.a.cols});
+    job->kernel(job->p, share_of(job->p->a.rows, part, parts), (range){0, job->p->a.cols});
 }
 
 static void multiply_slice(void *context, int part, int parts)
 {
     const gemv_job *job = context;
-    gemm_problem p = job->p;
+    gemm_problem p = *job->p;
     p.alpha = real_factor(1);
     p.beta = real_factor(0);
     p.c = plait_vector(job->partials + part * p.c.rows * size_of(p.c.type), p.c.type, p.c.rows, 1);
@@ -50,9 +50,13 @@ plait_status cpu_gemv(plait_queue *q, const gemm_problem *p)
     const int64_t size = size_of(p->c.type), rows = p->a.rows, cols = p->a.cols, mark = scratch_mark(q);
     const int threads = threads_for(q, product_work(PLAIT_FLOAT, rows, cols, size), THREAD_BYTES);
     const bool by_rows = p->a.col_stride == 1 && cols > 1 && (p->a.row_stride != 1 || rows == 1);
-    gemv_job job = {*p, by_rows ? kernels->by_rows : kernels->by_columns, NULL};
-    if (by_rows && p->b.row_stride != 1)
-        TRY(make_x_adjacent(q, &job.p.b));
+    gemv_job job = {p, by_rows ? kernels->by_rows : kernels->by_columns, NULL};
+    gemm_problem adjacent;
+    if (by_rows && p->b.row_stride != 1) {
+        adjacent = *p;
+        job.p = &adjacent;
+        TRY(make_x_adjacent(q, &adjacent.b));
+    }
     /* With few rows, threads take slices of the columns instead. */
     if (threads > 1 && cols > rows && (by_rows ? rows < 8 * threads : rows * size < SHARE_BYTES * threads)) {
         TRY(scratch(q, &job.partials, threads * rows, size));

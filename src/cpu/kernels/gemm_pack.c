@@ -91,12 +91,19 @@ static void pack_cols(const scalar *from, int64_t lane_stride, int64_t depth_str
     pack_plain(TILE_COLS, from, lane_stride, depth_stride, count, depth, to, panel_step);
 }
 
-static scalar mirrored_element(const plait_view *v, int64_t i, int64_t j)
+/* Depth k of a panel that the diagonal of a mirrored view crosses there. */
+static void pack_crossed(int width, const plait_view *v, range lanes, int64_t k, scalar *to)
 {
-    const bool hermitian = v->flags & PLAIT_HERMITIAN, stored = v->flags & PLAIT_LOWER ? i >= j : i <= j;
-    const scalar x =
-        ((const scalar *)v->data)[(stored ? i : j) * v->row_stride + (stored ? j : i) * v->col_stride];
-    return hermitian && i == j ? make_scalar(real_part(x), 0) : conj_if(hermitian && !stored, x);
+    const bool lower = v->flags & PLAIT_LOWER, hermitian = IS_COMPLEX && (v->flags & PLAIT_HERMITIAN);
+    const scalar *diagonal = (const scalar *)v->data + k * (v->row_stride + v->col_stride);
+    const int64_t up = lower ? v->col_stride : v->row_stride, down = lower ? v->row_stride : v->col_stride;
+    const int64_t above = k - lanes.begin, count = lanes.end - lanes.begin;
+    for (int64_t l = 0; l < above; l++)
+        to[l] = conj_if(hermitian && lower, diagonal[(l - above) * up]);
+    to[above] = hermitian ? make_scalar(real_part(*diagonal), 0) : *diagonal;
+    for (int64_t l = above + 1; l < count; l++)
+        to[l] = conj_if(hermitian && !lower, diagonal[(l - above) * down]);
+    memset(to + count, 0, (width - count) * sizeof(scalar));
 }
 
 /* A stretch of one panel that lies wholly on one side of a mirrored view's diagonal. */
@@ -132,9 +139,7 @@ static void pack(plain_packer *packer, int width, const gemm_packing *p)
         const int64_t leaves = min_of(max_of(lanes.end, start), p->depth.end);
         pack_side(packer, width, v, lanes, (range){start, enters}, to);
         for (int64_t k = enters; k < leaves; k++)
-            for (int64_t l = 0; l < width; l++)
-                to[(k - start) * width + l] =
-                    first + l < lanes.end ? mirrored_element(v, first + l, k) : ZERO;
+            pack_crossed(width, v, lanes, k, to + (k - start) * width);
         pack_side(packer, width, v, lanes, (range){leaves, p->depth.end}, to + (leaves - start) * width);
     }
 }

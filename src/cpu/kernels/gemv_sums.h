@@ -6,12 +6,23 @@
 
 enum { GROUP = 8 / REALS_PER_SCALAR }; /* Lines that are read at once. */
 
+/* A complex vector is used twice, and compilers would load it twice. Few lines are aligned, so loads are
+ * dear. */
+ALWAYS_INLINE vec load_once(const scalar *from, int64_t count)
+{
+    vec v = vec_load_some(from, count);
+#if IS_COMPLEX && VEC_BYTES > 16
+    __asm__("" : "+v"(v));
+#endif
+    return v;
+}
+
 ALWAYS_INLINE vec add_rows(int group, const scalar *a, int64_t step, const scalar *x, int64_t count, vec sum)
 {
     vec by_real = VEC_ZERO, by_imag = VEC_ZERO;
     UNROLLED
     for (int j = 0; j < group; j++) {
-        const vec v = vec_load_some(a + j * step, count);
+        const vec v = load_once(a + j * step, count);
         by_real += v * real_part(x[j]);
         if (IS_COMPLEX)
             by_imag += v * imag_part(x[j]);
@@ -39,7 +50,7 @@ ALWAYS_INLINE void add_products(int group, const scalar *a, int64_t step, const 
     const vec w = vec_load_some(x, count);
     UNROLLED
     for (int i = 0; i < group; i++) {
-        const vec v = vec_load_some(a + i * step, count);
+        const vec v = load_once(a + i * step, count);
         direct[i] += v * w;
         if (IS_COMPLEX)
             crossed[i] += v * vec_swap_parts(w);
