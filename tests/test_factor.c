@@ -1,6 +1,7 @@
 /* ILU(0) and IC(0). */
 #include <omp.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "support/data.h"
@@ -83,6 +84,46 @@ DEFINE_TEST(every_method_factors)
                 turn % 2);
             free_fixtures(0);
         }
+}
+
+/* A grid with 1 to 7 unknowns at each node, and most often 3. A few nodes meet only part of a neighbour. */
+static triplets nodes(plait_type type, int64_t side)
+{
+    enum { MOST_NODES = 400 };
+    const triplets links = grid(type, side);
+    int64_t starts[MOST_NODES + 1] = {0};
+    for (int64_t n = 0; n < links.rows; n++)
+        starts[n + 1] =
+            starts[n] + (random_below(3) || llabs(n - links.rows / 2) < 20 ? 3 : 1 + random_below(7));
+    triplets t = triplets_empty(type, starts[links.rows], starts[links.rows]);
+    for (const triplet *link = links.at; link < links.at + links.count; link++) {
+        const bool is_partial = link->row != link->col && random_below(60) == 0;
+        for (int64_t i = starts[link->row]; i < starts[link->row + 1]; i++)
+            for (int64_t j = starts[link->col]; j < starts[link->col + 1] - is_partial; j++)
+                triplets_add(&t, i, j, random_number(type));
+    }
+    return triplets_dominant(t);
+}
+
+DEFINE_TEST(nodes_factor_and_break_down_like_any_rows)
+{
+    for (int turn = 0; turn < (is_cpu() ? 8 : 1); turn++) {
+        const bool wide = turn / 4;
+        const storing s = {.base = turn / 2 % 2, .wide_offsets = wide, .wide_indices = wide};
+        triplets t = triplets_merged(nodes(turn % 2 ? PLAIT_FLOAT : PLAIT_DOUBLE, 14));
+        describe_case("turn %d", turn);
+        assert_ok(plait_prefer_methods(queue, turn % 3 ? NULL : "scheduled,pipelined"));
+        check_both_ways(t, s, false);
+
+        int64_t found = -1;
+        const int64_t empty = t.rows / 2 + turn;
+        const plait_pivoting pivoting = {.breakdown = PLAIT_HOST(&found)};
+        for (int64_t k = 0; k < t.count; k++)
+            t.at[k].value *= t.at[k].row != empty;
+        new_factor(plait_whole(sparse_store(t, s).handle), false, &pivoting);
+        assert_int_equal(found, empty);
+        free_fixtures(0);
+    }
 }
 
 DEFINE_TEST(a_factorization_finishes_on_fewer_threads_than_it_asked_for)
@@ -302,6 +343,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         TEST(every_format_and_view_factors),
         TEST(every_method_factors),
+        TEST(nodes_factor_and_break_down_like_any_rows),
         TEST(a_factorization_finishes_on_fewer_threads_than_it_asked_for),
         TEST(real_patterns_factor),
         TEST(refactoring_refreshes_the_solves),

@@ -152,6 +152,9 @@ static inline void grow(const planner *p, bundle *b, const uint32_t *lengths, in
     int64_t height = min_of(most, 2);
     while (height < most && continues(p, b, kind, height, lengths[height]))
         height++;
+    /* Six unknowns a node go as two threes, for which there are faster kernels. */
+    if (kind == NODES && height == 4 && left >= 4 && continues(p, b, kind, 4, lengths[4]))
+        height = 3;
     const int64_t singles = b->entries - is_chained;
     if (singles * (height - 1) >= MIN_BUNDLE_GAIN) {
         b->singles = singles;

@@ -2,7 +2,9 @@
  * refers to are applied to it whole, with no test of the pattern. Compiled per: type, index. */
 #include "cpu/kernels/factor.h"
 
-#include "cpu/kernels/scalar.h"
+#include <string.h>
+
+#include "cpu/kernels/pairs.h"
 
 #include "core/pivot.h"
 
@@ -15,6 +17,7 @@ typedef struct factors {
     const scalar *from;
     scalar *values, *dense;
     idx *diagonals; /* The position of each finished row's diagonal element, or -1. */
+    uint8_t *starts_node;
     pivot_rule rule;
 } factors;
 
@@ -67,6 +70,110 @@ ALWAYS_INLINE bool lu_row(const factors *f, idx i)
     return finish_row(f, i, p, stored, false, dense[i]);
 }
 
+/* ---- Nodes. Each element gets the operations of lu_row in their order, and so the same bits. ---- */
+
+static inline bool repeats_twice(const idx *offsets, const idx *columns)
+{
+    const int64_t length = offsets[1] - offsets[0];
+    return length >= 2 * NODE_ROWS && offsets[2] - offsets[1] == length &&
+           offsets[3] - offsets[2] == length &&
+           memcmp(columns + offsets[0], columns + offsets[1], 2 * length * sizeof(idx)) == 0;
+}
+
+/* Complex products leave no lanes idle that a node could fill. */
+static bool has_nodes(const csr *f)
+{
+    const int64_t middle = f->rows / 2;
+    bool found = false;
+    for (int64_t i = middle; i < min_of(middle + 2 * NODE_ROWS, f->rows - 2); i++)
+        found |= repeats_twice((const idx *)f->offsets + i, (const idx *)f->columns - f->base);
+    return found && !IS_COMPLEX;
+}
+
+/* Whether row i and the next two are alike, have all entries among themselves, and refer only to rows that
+ * have pivots and need no searching. */
+static inline bool is_node(const factors *f, idx i)
+{
+    const int64_t end = f->offsets[i + 1], most = SEARCH_RATIO * (end - f->offsets[i]);
+    int64_t p = f->offsets[i];
+    if (!repeats_twice(f->offsets + i, f->columns))
+        return false;
+    for (; p < end && f->columns[p] < i; p++)
+        if (f->diagonals[f->columns[p]] < 0 ||
+            f->offsets[f->columns[p] + 1] - f->diagonals[f->columns[p]] > most)
+            return false;
+    return end - p >= NODE_ROWS && f->columns[p + NODE_ROWS - 1] == i + NODE_ROWS - 1;
+}
+
+typedef union lanes {
+    scalar of[NODE_LANES];
+    pair half[2];
+} lanes;
+
+ALWAYS_INLINE lanes less_multiple(lanes sum, lanes l, scalar u)
+{
+    const pair minus_u = {mul_real(-1, u), mul_real(-1, u)};
+    return (lanes){.half = {pair_mul_add(l.half[0], minus_u, sum.half[0]),
+                            pair_mul_add(l.half[1], minus_u, sum.half[1])}};
+}
+
+ALWAYS_INLINE lanes divided(lanes l, scalar u)
+{
+    return (lanes){.half = {pair_divide(l.half[0], u), pair_divide(l.half[1], u)}};
+}
+
+/* Applies `count` rows from k on, which are a node if they are several, and leaves l in their columns. */
+ALWAYS_INLINE void eliminate(const factors *f, lanes *dense, idx k, int count)
+{
+    const int64_t length = f->offsets[k + 1] - f->offsets[k], diagonal = f->diagonals[k];
+    const scalar *u = f->values + diagonal;
+    lanes l[NODE_ROWS];
+    for (int n = 0; n < count; n++) {
+        l[n] = dense[k + n];
+        for (int m = 0; m < n; m++)
+            l[n] = less_multiple(l[n], l[m], u[m * length + n]);
+        dense[k + n] = l[n] = divided(l[n], u[n * length + n]);
+    }
+    for (int64_t t = count, end = f->offsets[k + 1] - diagonal; t < end; t++) {
+        lanes sum = dense[f->columns[diagonal + t]];
+        for (int n = 0; n < count; n++)
+            sum = less_multiple(sum, l[n], u[n * length + t]);
+        dense[f->columns[diagonal + t]] = sum;
+    }
+}
+
+/* Returns the first of the three rows that broke down, or INT64_MAX. */
+static int64_t lu_node(const factors *f, lanes *dense, idx i)
+{
+    const int64_t begin = f->offsets[i], length = f->offsets[i + 1] - begin;
+    const idx *columns = f->columns + begin;
+    const scalar *from = f->from + begin;
+    int64_t p = 0, first_broken = INT64_MAX;
+    for (int64_t t = 0; t < length; t++)
+        dense[columns[t]] = (lanes){.half = {{from[t], from[t + length]}, {from[t + 2 * length], ZERO}}};
+    for (int r = 0; f->rule.scale != 1 && r < NODE_ROWS; r++)
+        dense[i + r].of[r] = mul_real(f->rule.scale, dense[i + r].of[r]);
+    for (bool is_whole; columns[p] < i; p += is_whole ? NODE_ROWS : 1) {
+        is_whole = f->starts_node[columns[p]] && columns[p + 2] == columns[p] + 2 && columns[p + 2] < i;
+        if (is_whole)
+            eliminate(f, dense, columns[p], NODE_ROWS);
+        else
+            eliminate(f, dense, columns[p], 1);
+    }
+    for (int r = 0; r < NODE_ROWS; r++) {
+        for (int64_t t = 0; t < length; t++)
+            f->values[begin + r * length + t] = dense[columns[t]].of[r];
+        if (finish_row(f, i + r, begin + r * length + p + r, true, false, dense[i + r].of[r]))
+            first_broken = min_of(first_broken, i + r);
+        if (r + 1 < NODE_ROWS)
+            eliminate(f, dense, i + r, 1);
+    }
+    f->starts_node[i] = true;
+    return first_broken;
+}
+
+/* ---- IC(0) ---- */
+
 /* The sum of l(i, k) conj(l(j, k)), where `own` is what row i has so far, and `other` is row j. */
 ALWAYS_INLINE scalar row_product(const factors *f, range own, range other)
 {
@@ -111,8 +218,7 @@ ALWAYS_INLINE bool cholesky_row(const factors *f, idx i)
                       make_scalar(stored ? f->rule.scale * real_part(f->from[p]) - squares : 0, 0));
 }
 
-static int64_t factor_rows(const factor_problem *p, const int32_t *order, range slots, void *diagonals,
-                           void *dense_row)
+static int64_t factor_rows(const factor_problem *p, const int32_t *order, range slots, factor_workspace w)
 {
     const idx base = p->f.base;
     const factors f = {
@@ -120,18 +226,26 @@ static int64_t factor_rows(const factor_problem *p, const int32_t *order, range 
         .columns = (const idx *)p->f.columns - base,
         .from = (const scalar *)p->from - base,
         .values = (scalar *)p->f.values - base,
-        .dense = (scalar *)dense_row - base,
-        .diagonals = (idx *)diagonals - base,
+        .dense = (scalar *)w.dense_row - base,
+        .diagonals = (idx *)w.diagonals - base,
+        .starts_node = w.starts_node ? w.starts_node - base : NULL,
         .rule = {(real)(1 + p->how.shift), (real)p->how.tolerance.re, scalar_of(p->how.replacement)},
     };
     const bool cholesky = p->how.cholesky;
     int64_t first_broken = INT64_MAX;
     for (int64_t slot = slots.begin; slot < slots.end; slot++) {
         const int64_t row = order ? order[slot] : slot;
-        if (cholesky ? cholesky_row(&f, row + base) : lu_row(&f, row + base))
+        if (!IS_COMPLEX && w.starts_node && slot + NODE_ROWS <= slots.end &&
+            (!order || (order[slot + 1] == row + 1 && order[slot + 2] == row + 2)) &&
+            is_node(&f, row + base)) {
+            const int64_t broken = lu_node(&f, (lanes *)w.dense_row - base, row + base);
+            first_broken = broken < INT64_MAX ? min_of(first_broken, broken - base) : first_broken;
+            slot += NODE_ROWS - 1;
+        } else if (cholesky ? cholesky_row(&f, row + base) : lu_row(&f, row + base)) {
             first_broken = min_of(first_broken, row);
+        }
     }
     return first_broken;
 }
 
-KERNEL_TABLE(factor_kernels) = {factor_rows};
+KERNEL_TABLE(factor_kernels) = {factor_rows, has_nodes};

@@ -15,6 +15,11 @@ ALWAYS_INLINE pair pair_mul_add(pair a, pair b, pair c)
     return (pair){mul_add(a.first, b.first, c.first), mul_add(a.second, b.second, c.second)};
 }
 
+ALWAYS_INLINE pair pair_divide(pair a, scalar b)
+{
+    return (pair){divide(a.first, b), divide(a.second, b)};
+}
+
 ALWAYS_INLINE scalar pair_sum(pair a)
 {
     return add(a.first, a.second);
@@ -25,6 +30,11 @@ typedef real pair __attribute__((vector_size(2 * sizeof(real))));
 ALWAYS_INLINE pair pair_mul_add(pair a, pair b, pair c)
 {
     return a * b + c;
+}
+
+ALWAYS_INLINE pair pair_divide(pair a, scalar b)
+{
+    return a / b;
 }
 
 ALWAYS_INLINE scalar pair_sum(pair a)
