@@ -8,7 +8,7 @@ static operand random_operand(plait_type type, int64_t rows, int64_t cols, int64
 {
     const arrangement how = random_below(8) == 0 && !is_output ? REPEATED : (arrangement)random_below(2);
     dense all = dense_random(type, rows, cols * count, random_layout());
-    const size_t excess = (uintptr_t)all.memory % plait_type_size(type);
+    const size_t excess = (uintptr_t)all.memory & (plait_type_size(type) - 1);
     if (how == LISTED && has_graphs() && all.view.data) { /* There, listed members must be wholly aligned. */
         all.memory -= excess;
         all.view.data = (char *)all.view.data - excess;
