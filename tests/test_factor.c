@@ -22,7 +22,8 @@ DEFINE_TEST(every_format_and_view_factors)
          turn += is_emulated_gpu() ? 11 : 1) {
         const storing s = all_storings[turn / COUNT(all_view_flags)];
         const uint32_t flags = all_view_flags[turn % COUNT(all_view_flags)];
-        const plait_type type = factored_type(turn + turn / COUNT(all_view_flags), s.wide_indices);
+        const plait_type type =
+            factored_type(turn + turn / COUNT(all_view_flags), s.wide_indices || s.wide_offsets);
         describe_case("%c, turn %d", type_letter(type), turn);
         const triplets t = definite(triplets_random(type, 30, 30, 6, random_below(PATTERN_KINDS)));
         const sparse a = sparse_store(turn % 3 ? t : triplets_jumbled(t), s);
@@ -126,6 +127,29 @@ DEFINE_TEST(nodes_factor_and_break_down_like_any_rows)
     }
 }
 
+/* A GPU then follows the levels, and a map of the terms where that is small enough. */
+DEFINE_TEST(refactoring_gives_the_same_bits_with_bounded_plans)
+{
+    assert_ok(plait_prefer_methods(queue, "mapped"));
+    for (int turn = 0; turn < 2 * (PATTERN_KINDS + 4); turn++) {
+        const bool cholesky = turn % 2, wide = !is_emulated_gpu() && turn / 2 % 3 == 1;
+        const plait_type type = factored_type(turn / 2 + 1, wide);
+        describe_case("%c, turn %d", type_letter(type), turn);
+        const triplets t = turn / 2 < PATTERN_KINDS + 3 ? shaped(type, turn / 2)
+                                                        : triplets_random(type, 400, 400, 70, SCATTERED);
+        const sparse a = sparse_store(definite(t), (storing){.wide_offsets = wide, .wide_indices = wide});
+        plait_sparse *f = new_factor(plait_whole(a.handle), cholesky, NULL);
+        const triplets first = triplets_download(f);
+        assert_ok(plait_refactor(queue, f, plait_whole(a.handle), NULL));
+        const triplets second = triplets_download(f);
+        for (int64_t k = 0; k < first.count; k++)
+            assert_true(first.at[k].value == second.at[k].value);
+        const int64_t bytes = first.count * ((wide ? 8 : 4) + (int64_t)plait_type_size(type));
+        assert_in_range(plait_sparse_plan_bytes(f), 0, 2 * bytes + 64 * first.rows);
+        free_fixtures(0);
+    }
+}
+
 DEFINE_TEST(a_factorization_finishes_on_fewer_threads_than_it_asked_for)
 {
     const int levels = omp_get_max_active_levels();
@@ -155,6 +179,7 @@ DEFINE_TEST(refactoring_refreshes_the_solves)
             sparse_store(definite(grid(PLAIT_DOUBLE, 12)), (storing){.format = PLAIT_FORMAT_CSC * cholesky});
         plait_sparse *f = new_factor(plait_whole(a.handle), cholesky, NULL);
         assert_ok(plait_optimize(queue, plait_lower(f), PLAIT_FOR_SPSV, 1000));
+        assert_ok(plait_refactor(queue, f, plait_whole(a.handle), NULL));
         const int64_t plan_bytes = plait_sparse_plan_bytes(f);
         for (int64_t k = 0; k < a.model.count; k++)
             a.model.at[k].value *= a.model.at[k].row == a.model.at[k].col ? 4 : -1;
@@ -223,7 +248,23 @@ DEFINE_TEST(a_breakdown_names_its_row)
                         "row 0");
         check_breakdown(triplets_empty(PLAIT_DOUBLE, 2, 2), cholesky, 0, "row 0");
     }
+    check_breakdown(triplets_of(PLAIT_DOUBLE, 2, 2, LIST(49, 49, 49, 49)), false, 1, "row 1");
     check_breakdown(triplets_of(PLAIT_DOUBLE, 2, 2, LIST(1, 2, 2, 1)), true, 1, "row 1 is not positive");
+}
+
+DEFINE_TEST(a_breakdown_among_full_rows_names_its_row)
+{
+    for (int turn = 0; turn < 4; turn++) {
+        const int64_t lost = turn < 2 ? 150 : 0;
+        const triplets whole = definite(arrow(PLAIT_DOUBLE, 300));
+        triplets t = triplets_empty(PLAIT_DOUBLE, 300, 300);
+        for (const triplet *e = whole.at; e < whole.at + whole.count; e++)
+            if (lost ? e->row != lost || e->col != lost : e->col < e->row)
+                triplets_add(&t, e->row, e->col, e->value);
+        const plait_pivoting pivoting = {.breakdown = result_place(PLAIT_ON_HOST, PLAIT_INT64)};
+        new_factor(plait_whole(sparse_store(t, (storing){0}).handle), turn % 2, &pivoting);
+        assert_true(result_in(pivoting.breakdown) == (double)lost);
+    }
 }
 
 static void check_values(triplets t, bool cholesky, plait_pivoting pivoting, const number *expected)
@@ -344,11 +385,13 @@ int main(int argc, char **argv)
         TEST(every_format_and_view_factors),
         TEST(every_method_factors),
         TEST(nodes_factor_and_break_down_like_any_rows),
+        TEST(refactoring_gives_the_same_bits_with_bounded_plans),
         TEST(a_factorization_finishes_on_fewer_threads_than_it_asked_for),
         TEST(real_patterns_factor),
         TEST(refactoring_refreshes_the_solves),
         TEST(refactoring_is_captured),
         TEST(a_breakdown_names_its_row),
+        TEST(a_breakdown_among_full_rows_names_its_row),
         TEST(tiny_pivots_are_replaced_on_request),
         TEST(a_shift_scales_the_diagonal),
         TEST(extreme_values_flow_through),

@@ -170,9 +170,10 @@ DEFINE_TEST(runs_of_like_rows_solve)
 DEFINE_TEST(every_feature_of_a_plan_solves)
 {
     static const char *const lists[] = {"reordered,scheduled,pipelined,prefetching",
-                                        "reordered,scheduled,ragged", "reordered,scheduled,wide,levelwise"};
+                                        "reordered,scheduled,ragged", "reordered,scheduled,wide,levelwise",
+                                        "reordered,scheduled,windowed,parted"};
     static const shape shapes[] = {MESH, SUPERNODES, LONG_ROWS};
-    for (int turn = is_cpu() ? 0 : 8; turn < 12; turn++) {
+    for (int turn = is_cpu() ? 0 : 8; turn < (is_cpu() ? 12 : 15); turn++) {
         const char *list = lists[turn / 4];
         const triplets t = shaped(is_emulated_gpu() ? PLAIT_DOUBLE : all_types[turn % 4], shapes[turn % 3]);
         describe_case("%c, %s", type_letter(t.type), list);
@@ -181,6 +182,25 @@ DEFINE_TEST(every_feature_of_a_plan_solves)
                            turn % 4 < 2 ? PLAIT_LOWER : PLAIT_UPPER | PLAIT_TRANSPOSED, 2);
         free_fixtures(0);
     }
+}
+
+/* A GPU cuts such rows into parts, longer ones for the last. Its diagonal is spread over many duplicates. */
+DEFINE_TEST(full_rows_solve)
+{
+    enum { ROWS = 70000, MIDDLE = 1000, DUPLICATES = 300 };
+    triplets t = triplets_empty(PLAIT_DOUBLE, ROWS, ROWS);
+    for (int64_t j = 0; j < ROWS - 1; j++) {
+        triplets_add(&t, j, j, j == MIDDLE ? MIDDLE : 2);
+        triplets_add(&t, ROWS - 1, j, random_number(t.type));
+        if (j != MIDDLE)
+            triplets_add(&t, j < MIDDLE ? MIDDLE : j, j < MIDDLE ? j : MIDDLE, random_number(t.type));
+    }
+    for (int k = 0; k < DUPLICATES; k++)
+        triplets_add(&t, ROWS - 1, ROWS - 1, k);
+    const sparse a = sparse_store(t, all_storings[0]);
+    check_solve(a, PLAIT_LOWER, a.model, 1, BY_COLUMNS, BY_COLUMNS);
+    check_solve(a, PLAIT_LOWER | PLAIT_UNIT, triplets_viewed(a.model, PLAIT_LOWER | PLAIT_UNIT), 3, BY_ROWS,
+                BY_ROWS);
 }
 
 /* Enough entries for Plait to choose threads and prefetching by itself: a 3-D stencil. */
@@ -348,6 +368,7 @@ int main(int argc, char **argv)
         TEST(deep_wide_and_dense_triangles_solve),
         TEST(runs_of_like_rows_solve),
         TEST(every_feature_of_a_plan_solves),
+        TEST(full_rows_solve),
         TEST(a_large_stencil_solves),
         TEST(real_matrices_solve),
         TEST(a_plan_keeps_half_as_much_again_as_the_triangle_and_32_bytes_a_row),

@@ -4,8 +4,9 @@
  *     plait_spsv(q, plait_real(1), plait_unit(plait_lower(f)), r, z);
  *     plait_spsv(q, plait_real(1), plait_upper(f), z, z);
  *
- * They follow the analysis of a solve with the factor's lower triangle, and share it with such solves. Where
- * a GPU finds none it makes one, which waits. Their bits do not depend on the analysis or on the threads. */
+ * They follow the analysis of a solve with the factor's lower triangle, and share it with such solves. On a
+ * GPU the first two factorizations of a pattern add to it, which waits; the second leaves that to a later one
+ * if it is captured in a graph. Their bits do not depend on the analysis or on the threads. */
 #ifndef PLAIT_FACTOR_H
 #define PLAIT_FACTOR_H
 

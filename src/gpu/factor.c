@@ -1,53 +1,62 @@
-/* Incomplete factorizations on a GPU, in the level order of the lower triangle's solves. */
-#include "ops/factor.h"
+/* Incomplete factorizations on a GPU. */
+#include "gpu/factor.h"
 
 #include "gpu/levels.h"
-#include "gpu/spsv.h"
 
-enum {
-    THREADS = 256,
-    LEAD_LEVELS = 32 /* Rows further ahead than this would only poll. */
-};
+#include "gpu/kernels/factor_tasks.h"
 
-static int64_t blocks_for(plait_queue *q, const layout *l, int threads)
+/* Warps poll from this many levels before their own, and from more while that makes no more than these tasks.
+ */
+enum { LEAD_LEVELS = 4, LEAD_TASKS = 128 };
+
+static gpu_grid grid_for(plait_queue *q, const factor_guide *g)
 {
+    const int threads = warpwise_threads(q, FACTOR_THREADS);
     if (!takes_waiting(q)) {
         chose(q, "levelwise", "blocks are not to wait for each other");
-        return 1;
+        return BLOCKS(1, threads);
     }
-    chose(q, "scheduled", "rows wait for those that they refer to");
-    const int64_t rows = min_of(LEAD_LEVELS * divide_up(l->rows, l->levels), l->rows);
-    const int64_t wanted = max_of(divide_up(rows * gpu_facts_of(q)->warp, threads), gpu_facts_of(q)->units);
-    return min_of(wanted, resident_blocks(q, threads));
+    if (g->maps)
+        chose(q, "mapped", "the factorization is repeated");
+    else if (g->levels)
+        chose(q, "scheduled", "the levels are known, or pay");
+    else
+        chose(q, "unordered", "finding the levels would not pay");
+    return BLOCKS(
+        min_of(divide_up(g->order.tasks * gpu_facts_of(q)->warp, threads), resident_blocks(q, threads)),
+        threads);
+}
+
+static plait_status compute_entries(plait_queue *q, const factor_problem *p, const factor_guide *g)
+{
+    const csr *f = &p->f;
+    const schedule *o = &g->order;
+    void *published = (void *)f->values;
+    if (p->from == f->values)
+        TRY(scratch(q, &published, f->entries, size_of(f->type)));
+    TRY(set_bytes(q, published, 0xff, f->entries * size_of(f->type)));
+    const factor_shape shape = {.rows = (int32_t)f->rows,
+                                .base = f->base,
+                                .tasks = (int32_t)o->tasks,
+                                .lead = (int32_t)(LEAD_LEVELS + LEAD_TASKS * g->levels / o->tasks),
+                                .patience = gpu_patience(q)};
+    return gpu_launch(q, GPU_KERNEL("factor", "factor_rows", f->type, f->wide, p->how.cholesky),
+                      grid_for(q, g), BY_VALUE(shape), o->task_slots, o->task_keys, o->task_parts,
+                      o->slot_rows, g->task_maps, g->maps, f->offsets, f->columns, g->diagonals,
+                      g->upper.pattern.offsets, g->upper.pattern.columns, g->upper.sources, p->from,
+                      f->values, published, 1 + p->how.shift, p->how.tolerance, p->how.replacement,
+                      gpu_counters(q), gpu_fault_word(q));
 }
 
 plait_status gpu_factor(plait_queue *q, const factor_problem *p, int64_t *row)
 {
-    const csr *f = &p->f;
-    const factoring *how = &p->how;
-    const operand lower = lower_triangle_of(p);
-    const layout *l;
-    TRY(obtain_plan(q, p->matrix, &layout_kind, solve_key(lower), &lower, &l));
-
-    const int64_t size = size_of(f->type);
-    char *published; /* After a value for each entry comes the first row that broke down. */
-    void *diagonals;
-    TRY(scratch(q, &published, f->entries + 1, size));
-    TRY(scratch(q, &diagonals, f->rows, index_size(f->wide)));
-    void *first_broken = published + f->entries * size;
-    TRY(set_bytes(q, published, 0xff, (f->entries + 1) * size));
-    TRY(gpu_launch(q, GPU_KERNEL("factor", "find_diagonals", f->type, f->wide, how->cholesky),
-                   THREADS_FOR(f->rows, 256), f->rows, f->base, f->offsets, f->columns, diagonals));
-
-    const int threads = warpwise_threads(q, THREADS);
-    TRY(gpu_launch(q, GPU_KERNEL("factor", "factor_rows", f->type, f->wide, how->cholesky),
-                   BLOCKS(blocks_for(q, l, threads), threads), f->rows, f->base, l->slot_rows, f->offsets,
-                   f->columns, diagonals, p->from, f->values, published, 1 + how->shift, how->tolerance,
-                   how->replacement, first_broken, gpu_counters(q), gpu_fault_word(q), gpu_patience(q)));
-
-    const bool stays = how->breakdown.location == PLAIT_ON_DEVICE;
-    TRY(gpu_launch(q, GPU_KERNEL("factor", "report_breakdown", f->type, f->wide, how->cholesky), BLOCKS(1, 1),
-                   first_broken, how->breakdown.type == PLAIT_INT64, stays ? how->breakdown.place : NULL,
+    factor_guide guide;
+    TRY(gpu_guide_factor(q, p, &guide));
+    TRY(compute_entries(q, p, &guide));
+    const plait_scalar breakdown = p->how.breakdown;
+    const bool stays = breakdown.location == PLAIT_ON_DEVICE;
+    TRY(gpu_launch(q, GPU_KERNEL("factor_layout", "report_breakdown", p->f.type, p->f.wide), BLOCKS(1, 1),
+                   p->f.rows, gpu_counters(q), breakdown.type == PLAIT_INT64, stays ? breakdown.place : NULL,
                    stays ? NULL : gpu_mailbox(q)));
     return stays ? PLAIT_OK : gpu_collect(q, row, sizeof *row);
 }

@@ -1,23 +1,45 @@
 #include "gpu/levels.h"
 
+#include "gpu/kernels/schedule_keys.h"
+
 enum {
     LEVEL_THREADS = 128, /* A block holds its place until its last warp is done. */
 };
 
-plait_status gpu_row_levels(plait_queue *q, const csr *a, side s, int32_t **row_levels, void *lengths,
-                            int64_t *levels)
+static plait_status build_leveling(plait_queue *q, plan *p, const void *context)
 {
-    int32_t *found; /* After the rows' levels comes the deepest. */
-    TRY(scratch(q, &found, a->rows + 1, sizeof *found));
-    TRY(set_bytes(q, found, 0xff, (a->rows + 1) * (int64_t)sizeof *found));
+    const triangle *t = context;
+    const csr *a = &t->pattern;
+    leveling *l = (leveling *)p;
+    TRY(plan_alloc(q, p, &l->row_levels, a->rows + 2, sizeof *l->row_levels));
+    TRY(plan_alloc(q, p, &l->lengths, a->rows, index_size(a->wide)));
+    TRY(set_bytes(q, l->row_levels, 0xff, (a->rows + 2) * (int64_t)sizeof *l->row_levels));
+    int32_t *extremes = l->row_levels + a->rows;
     const int threads = warpwise_threads(q, LEVEL_THREADS);
     const int64_t blocks =
         takes_waiting(q) ? min_of(divide_up(a->rows, threads), resident_blocks(q, threads)) : 1;
     TRY(gpu_launch(q, GPU_KERNEL("levels", "find_levels", a->type, a->wide), BLOCKS(blocks, threads), a->rows,
-                   (int)s, a->base, a->offsets, a->columns, found, found + a->rows, lengths, gpu_counters(q),
-                   gpu_fault_word(q), gpu_patience(q)));
-    TRY(fetch_index(q, found, false, a->rows, levels));
-    ++*levels;
-    *row_levels = found;
+                   (int)t->side, a->base, a->offsets, a->columns, l->row_levels, extremes, l->lengths,
+                   gpu_counters(q), gpu_fault_word(q), gpu_patience(q)));
+    TRY(gpu_launch(q, GPU_KERNEL("levels", "survey_levels", a->type, a->wide),
+                   BLOCKS(1 + SURVEYED_CUTS, SURVEYED_ROWS), a->rows, l->row_levels, extremes, l->lengths,
+                   gpu_mailbox(q)));
+    TRY(gpu_collect(q, &l->survey, sizeof l->survey));
+    l->levels = (int64_t)l->survey.deepest + 1;
+    if (l->levels > 1 << STAGE_BITS)
+        return fail(PLAIT_UNSUPPORTED, "a has %" PRId64 " levels, but a GPU takes at most %d", l->levels,
+                    1 << STAGE_BITS);
     return PLAIT_OK;
+}
+
+static const plan_kind leveling_kind = {sizeof(leveling), build_leveling, NULL};
+
+plait_status gpu_find_levels(plait_queue *q, const triangle *t, const leveling **found)
+{
+    return obtain_plan(q, t->view.matrix, &leveling_kind, solve_key(t->view), t, found);
+}
+
+bool has_levels(operand a)
+{
+    return find_plan(a.matrix, &leveling_kind, solve_key(a)) != NULL;
 }

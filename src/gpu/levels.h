@@ -3,7 +3,8 @@
 #define GPU_LEVELS_H
 
 #include "gpu/gpu.h"
-#include "ops/levels.h"
+#include "gpu/kernels/levels_survey.h"
+#include "ops/spsv.h"
 
 /* Whether blocks are to wait for each other. If not, launch one block, or a kernel for each level. */
 static inline bool takes_waiting(plait_queue *q)
@@ -17,10 +18,18 @@ static inline int gpu_patience(const plait_queue *q)
     return q->device->info.is_gpu ? 1 << 6 : 1 << 14;
 }
 
-/* The level of each row, in workspace, and the number of levels. `a` is square, with fewer than 2^31 rows
- * whose columns ascend. `lengths` gets how many entries of each lie in the triangle, in a's index width. It
- * waits. */
-plait_status gpu_row_levels(plait_queue *q, const csr *a, side s, int32_t **row_levels, void *lengths,
-                            int64_t *levels);
+/* The analysis that solves and factorizations share. */
+typedef struct leveling {
+    plan plan;
+    int64_t levels;
+    int32_t *row_levels;
+    void *lengths; /* How many entries of each row lie in the triangle, in its pattern's index width. */
+    survey survey;
+} leveling;
+
+/* The triangle's columns ascend. Unless its matrix has the plan already, it waits. */
+plait_status gpu_find_levels(plait_queue *q, const triangle *t, const leveling **found);
+
+bool has_levels(operand a);
 
 #endif

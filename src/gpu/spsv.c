@@ -3,14 +3,18 @@
 
 #include "gpu/kernels/spsv_tasks.h"
 #include "gpu/levels.h"
+#include "gpu/sort.h"
 #include "ops/indices.h"
 
 /* A level's width is the number of threads that it takes for one column. */
 enum {
     CALLS_TO_REPAY_COPY = 4,
-    THIN_WIDTH = 1024, /* Up to here, a large block holds more than a level. */
-    WIDE_LEVEL_THREADS = 256,
+    THIN_WIDTH = 256, /* Up to here, a block holds more than a level. */
+    /* Warps that poll this far ahead of their turn hide a trip to the device's memory. */
+    SLACK_LEVELS = 4,
+    WINDOW_SLACK = 16,
     LEAD_LEVELS = 3,
+    LEAD_CHUNKS = 2,
     CROWDED_LEVELS = 6, /* If the device holds more levels than this, their polling would slow the first. */
     FEWEST_COLUMNS = 8, /* Each launch waits through all the levels, so it takes at least these. */
     MOST_COLUMNS = 256,
@@ -56,71 +60,95 @@ typedef struct sweep {
     const layout *layout;
     const void *sources, *values;
     void *solved;
-    int threads, column_shift, lead;
+    int threads;
+    sweep_shape shape;
     bool waits;
 } sweep;
 
-/* Thin levels are bound by latency: a large block holds several, and each column gets blocks of its own. Wide
- * ones are bound by traffic: small blocks overlap better, and columns share the loads of the entries. */
+static int most_threads(const plait_queue *q, plait_type type)
+{
+    const gpu_facts *gpu = gpu_facts_of(q);
+    int threads = (int)min_of(most_solve_threads(size_of(type)), gpu->warp * gpu->warp);
+    while (threads > gpu->max_threads || 2 * RING_ROUNDS * threads * size_of(type) > gpu->shared_bytes)
+        threads /= 2;
+    return threads;
+}
+
+/* Windows and thin levels are bound by latency: a large block holds several levels, and each column gets
+ * blocks of its own. Wide levels are bound by traffic: smaller blocks overlap better, and columns share the
+ * loads of the entries. */
 static void choose_blocks(const plait_queue *q, sweep *w)
 {
     const gpu_facts *gpu = gpu_facts_of(q);
-    const int64_t width = w->layout->tasks * gpu->warp / w->layout->levels, columns = w->p->x.cols;
-    const int most = q->device->info.is_gpu
-                         ? (int)min_of(gpu->max_threads, most_solve_threads(size_of(w->p->a.type)))
-                         : 256;
-    w->threads = width <= THIN_WIDTH ? most : WIDE_LEVEL_THREADS;
+    const layout *l = w->layout;
+    sweep_shape *s = &w->shape;
+    const int64_t width = l->order.tasks * gpu->warp / l->levels,
+                  columns = min_of(w->p->x.cols, FEWEST_COLUMNS);
+    const bool is_wide = !l->windowed && width > THIN_WIDTH;
+    const bool is_busy = l->windowed ? 2 * width > l->bands * gpu->warp : !is_wide;
+    const int most = most_threads(q, w->p->a.type);
+    w->threads = warpwise_threads(q, columns == 1 && is_busy ? most : (int)min_of(most, USUAL_THREADS));
+    const int warps = w->threads / gpu->warp;
+    s->column_shift = is_wide ? bits_for(columns - 1) : 0;
+    s->slack = (int)min_of(l->windowed ? WINDOW_SLACK : SLACK_LEVELS * (width / gpu->warp + 1), warps);
+    if (l->windowed)
+        return;
+    s->chunk_tasks = (int)max_of(warps >> s->column_shift, 1);
+    s->lead_tasks = LEAD_CHUNKS * s->chunk_tasks;
     /* Registers leave room for half of a multiprocessor's threads. */
-    w->lead =
-        gpu->units * gpu->threads_per_unit / 2 / min_of(columns, FEWEST_COLUMNS) > CROWDED_LEVELS * width
-            ? LEAD_LEVELS
-            : 0;
-    w->column_shift = 0;
-    while (width > THIN_WIDTH && 1 << w->column_shift < min_of(columns, FEWEST_COLUMNS) &&
-           gpu->warp << w->column_shift < w->threads)
-        w->column_shift++;
+    if (gpu->units * gpu->threads_per_unit / 2 / columns > CROWDED_LEVELS * width)
+        s->lead_levels = LEAD_LEVELS;
 }
 
-static plait_status launch_levels(plait_queue *q, const sweep *w, const plait_view *b, const plait_view *x,
-                                  range levels, int64_t blocks)
+static sweep_shape shape_of(const plait_queue *q, const solve_problem *p, const layout *l)
+{
+    return (sweep_shape){.b_row_stride = p->b.row_stride,
+                         .b_col_stride = p->b.col_stride,
+                         .x_row_stride = p->x.row_stride,
+                         .x_col_stride = p->x.col_stride,
+                         .cells = l->rows + (l->order.task_parts ? l->entries >> l->part_bits : 0),
+                         .rows = (int32_t)l->rows,
+                         .hub_length = l->hub_length,
+                         .part_bits = l->part_bits,
+                         .unit = (p->a.flags & PLAIT_UNIT) != 0,
+                         .conjugate = (p->a.flags & PLAIT_CONJUGATED) != 0,
+                         .conjugate_b = (p->b.flags & PLAIT_CONJUGATED) != 0,
+                         /* No ticket is taken while a window lasts. */
+                         .patience = gpu_patience(q) + (int32_t)(l->order.tasks >> 16)};
+}
+
+static plait_status launch_bands(plait_queue *q, const sweep *w, const plait_view *b, const plait_view *x,
+                                 range bands, int64_t blocks)
 {
     const layout *l = w->layout;
-    const operand a = w->p->a;
-    const sweep_shape shape = {.b_row_stride = b->row_stride,
-                               .b_col_stride = b->col_stride,
-                               .x_row_stride = x->row_stride,
-                               .x_col_stride = x->col_stride,
-                               .rows = l->rows,
-                               .columns = x->cols,
-                               .first_level = levels.begin,
-                               .end_level = levels.end,
-                               .column_shift = w->column_shift,
-                               .unit = (a.flags & PLAIT_UNIT) != 0,
-                               .conjugate = (a.flags & PLAIT_CONJUGATED) != 0,
-                               .conjugate_b = (b->flags & PLAIT_CONJUGATED) != 0,
-                               .lead = w->lead,
-                               .patience = gpu_patience(q)};
-    return gpu_launch(q, GPU_KERNEL("spsv", "substitute", a.type, l->wide_positions),
-                      BLOCKS_SHARING(blocks, w->threads, (w->threads + 1) * (int)size_of(a.type)),
-                      BY_VALUE(shape), w->p->alpha, l->level_tasks, l->task_slots, l->task_keys, l->slot_rows,
-                      l->offsets, l->awaits, w->sources, w->values, b->data, x->data, w->solved,
+    const schedule *o = &l->order;
+    sweep_shape shape = w->shape;
+    shape.columns = (int32_t)x->cols;
+    shape.first_band = (int32_t)bands.begin;
+    shape.end_band = (int32_t)bands.end;
+    return gpu_launch(q, GPU_KERNEL("spsv", "substitute", x->type, l->wide_positions, shape.column_shift > 0),
+                      BLOCKS_SHARING(blocks, w->threads, RING_ROUNDS * w->threads * (int)size_of(x->type)),
+                      BY_VALUE(shape), w->p->alpha, o->band_tasks, o->task_slots, o->task_keys, o->task_parts,
+                      o->slot_rows, l->offsets, l->awaits, w->sources, w->values, b->data, x->data, w->solved,
                       gpu_counters(q), gpu_fault_word(q));
 }
 
-/* Where blocks cannot wait for each other, each level is a launch, or one block takes all if they are thin.
- */
+/* Where blocks cannot wait for each other, each level is a launch, or one block takes all if they are thin or
+ * if their rows have parts. */
 static plait_status solve_columns(plait_queue *q, const sweep *w, int64_t first, int64_t count)
 {
     const layout *l = w->layout;
     const plait_view b = plait_block(w->p->b, 0, first, l->rows, count);
     const plait_view x = plait_block(w->p->x, 0, first, l->rows, count);
-    const int64_t padded = round_up(count, 1 << w->column_shift), resident = resident_blocks(q, w->threads);
-    const int64_t chunks = divide_up(l->tasks * padded * gpu_facts_of(q)->warp, w->threads);
-    TRY(set_bytes(q, w->solved, 0xff, l->rows * padded * size_of(x.type)));
-    if (w->waits || chunks < 2 * l->levels)
-        return launch_levels(q, w, &b, &x, (range){0, l->levels}, w->waits ? min_of(chunks, resident) : 1);
+    const int64_t groups = divide_up(count, 1 << w->shape.column_shift);
+    const int64_t chunks =
+        groups * (l->windowed ? l->bands : divide_up(l->order.tasks, w->shape.chunk_tasks));
+    const int64_t resident = resident_blocks(q, w->threads);
+    TRY(set_bytes(q, w->solved, 0xff, (groups << w->shape.column_shift) * w->shape.cells * size_of(x.type)));
+    if (w->waits || chunks < 2 * l->levels || l->windowed || l->order.task_parts)
+        return launch_bands(q, w, &b, &x, (range){0, l->bands}, w->waits ? min_of(chunks, resident) : 1);
     for (int64_t level = 0; level < l->levels; level++)
-        TRY(launch_levels(q, w, &b, &x, (range){level, level + 1}, min_of(2 * chunks / l->levels, resident)));
+        TRY(launch_bands(q, w, &b, &x, (range){level, level + 1}, min_of(2 * chunks / l->levels, resident)));
     return PLAIT_OK;
 }
 
@@ -138,9 +166,11 @@ plait_status gpu_spsv(plait_queue *q, const solve_problem *p)
     else
         chose(q, copied ? "reordered" : "scheduled",
               copied ? "the view is optimized" : "values are read live");
+    w.shape = shape_of(q, p, w.layout);
     choose_blocks(q, &w);
 
-    const int64_t group = 1 << w.column_shift, column_bytes = max_of(a.rows * size_of(a.type), 1);
+    const int64_t group = 1 << w.shape.column_shift,
+                  column_bytes = max_of(w.shape.cells * size_of(a.type), 1);
     const int64_t fitting = SOLVED_BYTES / column_bytes / FEWEST_COLUMNS * FEWEST_COLUMNS;
     const int64_t at_once = min_of(max_of(fitting, FEWEST_COLUMNS), MOST_COLUMNS);
     TRY(scratch(q, &w.solved, round_up(min_of(p->x.cols, at_once), group), column_bytes));

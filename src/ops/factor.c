@@ -98,6 +98,8 @@ static plait_status find_source(plait_queue *q, operand a, bool cholesky, source
 
 static plait_status factor_source(plait_queue *q, plait_sparse *f, const source *s, const factoring *how)
 {
+    if (s->form && !s->form->sources && !s->form->runs && !s->form->takes && !(s->a.flags & PLAIT_CONJUGATED))
+        return factor_values(q, f, s->a.matrix->stored.values, how);
     if (s->form && s->pattern.entries > 0)
         TRY(gather_values(q, s->a, s->form, f->stored.values));
     return factor_values(q, f, s->form ? NULL : s->pattern.values, how);

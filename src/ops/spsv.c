@@ -19,7 +19,7 @@ plait_status check_solvable(operand a)
 plait_status build_from_triangle(plait_queue *q, plan *p, operand a,
                                  plait_status (*build)(plait_queue *, plan *, const triangle *))
 {
-    triangle t = {.side = side_of(a)};
+    triangle t = {.view = a, .side = side_of(a)};
     t.wide_positions = takes(q, "wide", false) || value_count(&a.matrix->stored) >= INT32_MAX;
     const bool is_plain = stored_csr(a.matrix, &t.pattern) && t.pattern.entries > 0 && t.side != NEITHER;
     if (is_plain && !(a.flags & PLAIT_TRANSPOSED)) {

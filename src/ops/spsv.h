@@ -47,6 +47,7 @@ static inline uint32_t solve_key(operand a)
 /* The rows of an operand as viewed, while a plan is made from them. They may hold duplicates and entries of
  * the other triangle, and on the CPU they may be unsorted. */
 typedef struct triangle {
+    operand view;
     csr pattern;
     side side;
     const void *sources; /* Where each entry lies among the stored values. Null if entry k lies at k. */

@@ -6,9 +6,12 @@
  * its neighbours, or the rows of a mesh would be taken strictly one after another. */
 #include "waiting.h"
 
+#include "levels_survey.h"
+
 enum {
-    LOOKAHEAD = 4,   /* Entries that a lane polls at once. */
-    STEPS_ALONE = 12 /* After this many such steps with no wait, the warp helps with the row. */
+    FEWEST_FOLLOWERS = 6, /* That repay a scan. */
+    LOOKAHEAD = 4,        /* Entries that a lane polls at once. */
+    STEPS_ALONE = 12      /* After this many such steps with no wait, the warp helps with the row. */
 };
 
 /* Rows and columns are numbered by the step at which substitution reaches them, and an upper row is read
@@ -124,11 +127,34 @@ ALWAYS_INLINE void advance_together(team t, const steps *s, search *r, int lane)
     }
 }
 
+/* Settles runs of rows in which each waits only for the one before, as along a line of a grid, by one scan.
+ */
+ALWAYS_INLINE void settle_runs(team t, search *r, bool is_open)
+{
+    const lane_mask own = (lane_mask)1 << lane_id();
+    const bool follows = is_open && r->mates != 0 && r->mates == own >> 1;
+    const lane_mask followers = ballot(t, follows), heads = ballot(t, is_open && r->mates == 0);
+    if (!EMULATED_WARPS && count_bits(followers) < FEWEST_FOLLOWERS)
+        return;
+    const int head = highest_bit(~followers & (own | lanes_below()));
+    int level = r->level;
+    for (int by = 1; by < WARP; by *= 2) {
+        const int before = warp_shuffle_up(t, level, by);
+        level = lane_id() - by >= head ? max_of(level, before + by) : level;
+        warp_sync(t);
+    }
+    if (follows && (heads >> head & 1)) {
+        r->level = level;
+        r->mates = 0;
+    }
+}
+
 /* Hands the levels of rows that wait no longer to their mates, in order. Returns the lanes that it settled.
  */
 ALWAYS_INLINE lane_mask settle(team t, search *r, lane_mask settled)
 {
     const bool is_open = r->next == r->length && !((settled >> lane_id()) & 1);
+    settle_runs(t, r, is_open);
     const lane_mask open = ballot(t, is_open);
     lane_mask ready = ballot(t, is_open && r->mates == 0);
     const bool is_awaited = warp_any(t, (r->mates & ready) != 0);
@@ -186,16 +212,16 @@ ALWAYS_INLINE void settle_warp(team t, steps *s, search *r, watch *w)
     }
 }
 
-/* `levels` and *deepest start negative. `lengths` gets how many entries of each sorted row lie
- * in the triangle. Launch it warpwise. */
+/* `levels` starts negative, and so do the two `extremes`, which get the last level and the longest row.
+ * `lengths` gets how many entries of each sorted row lie in the triangle. Launch it warpwise. */
 KERNEL(256)
 void find_levels(team t, int rows, int side, int base, GLOBAL const idx *offsets, GLOBAL const idx *columns,
-                 GLOBAL int *levels, GLOBAL int *deepest, GLOBAL idx *lengths, GLOBAL uint32_t *tickets,
+                 GLOBAL int *levels, GLOBAL int *extremes, GLOBAL idx *lengths, GLOBAL uint32_t *tickets,
                  GLOBAL uint32_t *fault, int patience)
 {
     watch w = start_watch(tickets, fault, patience);
     const int64_t chunks = divide_up((int64_t)rows, block_size());
-    int deepest_seen = 0;
+    int deepest = 0, longest = 0;
     for (int64_t chunk = claim_chunk(t, tickets, chunks); chunk < chunks;
          chunk = claim_chunk(t, tickets, chunks)) {
         steps s = {columns, levels, rows, base, side, (int)(chunk * block_size()) + warp_id() * WARP, 0};
@@ -209,9 +235,36 @@ void find_levels(team t, int rows, int side, int base, GLOBAL const idx *offsets
                 r.next = r.length;
         }
         settle_warp(t, &s, &r, &w);
-        deepest_seen = max_of(deepest_seen, r.level);
+        deepest = max_of(deepest, r.level);
+        longest = max_of(longest, (int)min_of(r.length, INT32_MAX));
     }
-    deepest_seen = warp_max(t, deepest_seen);
-    if (lane_id() == 0)
-        fetch_max(deepest, deepest_seen);
+    deepest = warp_max(t, deepest);
+    longest = warp_max(t, longest);
+    if (lane_id() == 0) {
+        fetch_max(extremes, deepest);
+        fetch_max(extremes + 1, longest);
+    }
+}
+
+/* Below n, and spread evenly as `turn` counts up. */
+ALWAYS_INLINE int scattered(int turn, uint32_t step, int n)
+{
+    return (int)((uint64_t)((uint32_t)(turn + 1) * step) * (uint32_t)n >> 32);
+}
+
+/* Posts a survey. It has a block for each cut, and one more for the lengths. */
+KERNEL(SURVEYED_ROWS)
+void survey_levels(team t, int rows, GLOBAL const int *levels, GLOBAL const int *extremes,
+                   GLOBAL const idx *lengths, GLOBAL uint64_t *mailbox)
+{
+    const int cut = (int)block_id() - 1, row = scattered(thread_id(), 0x9e3779b9u, rows);
+    const int window = ((rows - 1) >> max_of(cut, 0)) + 1, first = row / window * window;
+    const int gap =
+        levels[row] - levels[first + scattered(thread_id(), 0x6a09e667u, min_of(window, rows - first))];
+    const idx term = cut < 0 ? lengths[row] : max_of(gap, -gap);
+    const int sum = block_sum(t, (int)min_of(term, LONGEST_SURVEYED));
+    if (thread_id() == 0)
+        post(mailbox + 3 + cut, sum);
+    if (cut < 0 && thread_id() < 2)
+        post(mailbox + thread_id(), extremes[thread_id()]);
 }

@@ -1,4 +1,4 @@
-/* Lays a triangle's rows out in level order, as spsv_tasks.h describes.
+/* Lays a triangle's rows out in the order of a schedule.
  * Compiled per: index.
  *
  * `idx` is the width of the plan's positions. The triangle's own indices may be `wide` all the same. */
@@ -10,67 +10,52 @@ ALWAYS_INLINE int64_t index_at(GLOBAL const void *array, int wide, int64_t i)
     return wide ? ((GLOBAL const int64_t *)array)[i] : ((GLOBAL const int32_t *)array)[i];
 }
 
+/* Where a row's n-th entry lies. An upper row is listed backwards, so that the diagonal is last, and before
+ * it come the entries whose results tend to come last. */
+ALWAYS_INLINE int64_t entry_of(GLOBAL const void *offsets, int wide, int base, int side, int64_t row,
+                               int64_t n)
+{
+    return (side > 0 ? index_at(offsets, wide, row + 1) - 1 - n : index_at(offsets, wide, row) + n) - base;
+}
+
+/* A stage is a window, in the order of substitution, and then a level. `parts` may be null. */
 KERNEL(256)
-void make_keys(int rows, int wide, GLOBAL const int *levels, GLOBAL const void *lengths,
-               GLOBAL uint32_t *keys)
+void make_keys(int rows, int side, int base, int wide, GLOBAL const void *offsets, GLOBAL const void *columns,
+               int window, int level_bits, int64_t hub_length, int part_bits, GLOBAL const int *levels,
+               GLOBAL const void *lengths, GLOBAL uint32_t *keys, GLOBAL int *parts, GLOBAL uint8_t *is_plain)
 {
     FOR_EACH_THREAD(i, rows) {
-        const int64_t length = index_at(lengths, wide, i);
+        const int64_t whole = index_at(lengths, wide, i);
+        int64_t length = whole;
+        while (length > 0 &&
+               index_at(columns, wide, entry_of(offsets, wide, base, side, i, length - 1)) - base == i)
+            length--;
+        is_plain[i] = length == whole - 1;
         int shift = 0;
-        while ((1 << shift) < WARP && (HELD_ENTRIES << shift) < length)
+        while (shift <= WARP_SHIFT && HELD_ENTRIES << shift < length)
             shift++;
-        keys[i] = (uint32_t)levels[i] << SHIFT_BITS | shift;
+        const int stage = (int)(side > 0 ? rows - 1 - i : i) / window << level_bits | levels[i];
+        keys[i] = key_for(stage, shift > WARP_SHIFT ? LONG_SHIFT : shift);
+        if (parts)
+            parts[i] = length > hub_length ? 1 + (int)((length - 1) >> part_bits_for(length, part_bits)) : 1;
     }
 }
 
-/* The first slot with the key of this one, by doubling steps and then halving them. */
-ALWAYS_INLINE int first_with_key(GLOBAL const uint32_t *keys, int slot)
-{
-    const uint32_t key = keys[slot];
-    int64_t stride = 1;
-    for (; stride <= slot && keys[slot - stride] == key; stride *= 4)
-        slot -= stride;
-    for (stride /= 2; stride > 0; stride /= 2)
-        if (stride <= slot && keys[slot - stride] == key)
-            slot -= stride;
-    return slot;
-}
-
-/* Gives each slot its number of entries, and a one if it starts a task. */
+/* A row becomes its complement unless it has exactly one entry on the diagonal. */
 KERNEL(256)
-void count_slots(int rows, int wide, GLOBAL const uint32_t *keys, GLOBAL const int *slot_rows,
-                 GLOBAL const void *lengths, GLOBAL int *row_slots, GLOBAL idx *counts, GLOBAL int *starts)
+void count_entries(int rows, int wide, GLOBAL int *slot_rows, GLOBAL const void *lengths,
+                   GLOBAL const uint8_t *is_plain, GLOBAL int *row_slots, GLOBAL idx *counts)
 {
     FOR_EACH_THREAD(slot, rows) {
         const int row = slot_rows[slot];
         row_slots[row] = (int)slot;
         counts[slot] = (idx)index_at(lengths, wide, row);
-        starts[slot] = ((slot - first_with_key(keys, (int)slot)) & ((WARP >> shift_in(keys[slot])) - 1)) == 0;
+        if (!is_plain[row])
+            slot_rows[slot] = ~row;
     }
 }
 
-/* tasks_before has an element for each slot, and one more. */
-KERNEL(256)
-void list_tasks(int rows, GLOBAL const uint32_t *keys, GLOBAL const int *tasks_before, GLOBAL int *task_slots,
-                GLOBAL uint32_t *task_keys, GLOBAL int *level_tasks)
-{
-    FOR_EACH_THREAD(slot, rows) {
-        const int task = tasks_before[slot], next = tasks_before[slot + 1], level = level_in(keys[slot]);
-        if (next > task) {
-            task_slots[task] = (int)slot;
-            task_keys[task] = keys[slot];
-            if (slot == 0 || level_in(keys[slot - 1]) != level)
-                level_tasks[level] = task;
-        }
-        if (slot == rows - 1) {
-            task_slots[next] = rows;
-            level_tasks[level + 1] = next;
-        }
-    }
-}
-
-/* `awaits` starts as the slot that each entry belongs to. An upper row is listed backwards, so that the
- * entries nearest the diagonal, whose results tend to come last, are last. */
+/* `awaits` starts as the slot that each entry belongs to. */
 KERNEL(256)
 void list_entries(int64_t entries, int side, int base, int wide, GLOBAL const void *row_offsets,
                   GLOBAL const void *columns, GLOBAL const void *row_sources, GLOBAL const int *slot_rows,
@@ -79,10 +64,7 @@ void list_entries(int64_t entries, int side, int base, int wide, GLOBAL const vo
 {
     FOR_EACH_THREAD(k, entries) {
         const int slot = awaits[k], row = slot_rows[slot];
-        const int64_t n = k - offsets[slot];
-        const int64_t from =
-            (side > 0 ? index_at(row_offsets, wide, row + 1) - 1 - n : index_at(row_offsets, wide, row) + n) -
-            base;
+        const int64_t from = entry_of(row_offsets, wide, base, side, row < 0 ? ~row : row, k - offsets[slot]);
         awaits[k] = row_slots[index_at(columns, wide, from) - base];
         sources[k] = (idx)(row_sources ? index_at(row_sources, wide, from) : from);
     }

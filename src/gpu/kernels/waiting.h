@@ -40,11 +40,13 @@ ALWAYS_INLINE watch start_watch(GLOBAL const uint32_t *tickets, GLOBAL uint32_t 
     return w;
 }
 
-/* Call it after each poll that failed. It gives up, and reports a fault, only if no block anywhere has taken
- * a ticket during `patience` looks in a row. The caller then carries on as if the result had come. */
-ALWAYS_INLINE bool keep_waiting(watch *w)
+/* Call it after `polls` that failed, a power of two. It gives up, and reports a fault, only if no block
+ * anywhere has taken a ticket during `patience` looks in a row. The caller then carries on as if the result
+ * had come. */
+ALWAYS_INLINE bool keep_waiting_after(watch *w, uint32_t polls)
 {
-    if (++w->polls % POLLS_PER_LOOK != 0)
+    w->polls += polls;
+    if (w->polls % POLLS_PER_LOOK >= polls)
         return true;
     const uint32_t ticket = load_fresh(w->tickets);
     w->looks = ticket == w->ticket_seen ? w->looks + 1 : 0;
@@ -52,8 +54,13 @@ ALWAYS_INLINE bool keep_waiting(watch *w)
     if (w->looks < w->patience)
         return true;
     report_stall(w->fault);
-    w->polls--; /* Later waits end at once. */
+    w->polls = UINT32_MAX; /* Later waits end at once. */
     return false;
+}
+
+ALWAYS_INLINE bool keep_waiting(watch *w)
+{
+    return keep_waiting_after(w, 1);
 }
 
 /* As load_acquire, but it need not wait for the thread's earlier stores. */
@@ -73,6 +80,25 @@ ALWAYS_INLINE void await_count(GLOBAL const uint32_t *counter, uint32_t count, w
 {
     while (acquire_word(counter) < count && keep_waiting(&w))
         back_off();
+}
+
+/* Whether any lane has to wait. Where that costs little the lanes keep together, which spares the compiler
+ * the code that would gather them again. */
+#if EMULATED_WARPS
+#define warp_waits(t, p) (p)
+#define same_in_warp(t, v) (v)
+#else
+#define warp_waits(t, p) warp_any(t, p)
+#define same_in_warp(t, v) warp_shuffle(t, v, 0) /* Tells the compiler so. */
+#endif
+
+ALWAYS_INLINE int least_in_warp(team t, int v)
+{
+#if CUDA_ARCH >= 800
+    return __reduce_min_sync(~0u, v);
+#else
+    return warp_min(t, v);
+#endif
 }
 
 #endif
