@@ -16,7 +16,7 @@ KERNEL_VARIANTS(spmm_kernels, BY_TYPE, BY_INDEX, BY_ISA);
 enum {
     THREAD_WORK = 3500, /* Entries times cache lines in a row of b. */
 
-    SMALL_WORK = 1 << 16,     /* Up to this, starting threads matters more than sharing out long rows. */
+    SMALL_WORK = 1 << 15,     /* Up to this, starting threads matters more than sharing out long rows. */
     PIECE_WORK = 1 << 18,     /* Some 200 us: enough to hide a ticket, and little to wait for at the end. */
     LONG_ROW = 512,           /* Shorter ones are never cut. */
     PANEL_BYTES = 128,        /* Of a packed row. */

@@ -25,8 +25,7 @@ typedef struct strip {
     scalar *c;
     int64_t b_stride, c_stride, width;
     scalar alpha, beta;
-    bool conjugate_a, conjugate_b, seeks_twins, prefetch, stream;
-    bool updates, scales; /* beta is not 0; and that, or alpha is not 1. */
+    bool conjugate_a, conjugate_b, updates, seeks_twins, prefetch, stream;
 } strip;
 
 /* A complex sum keeps re(a) b and im(a) b apart, so that its loop has no shuffles and no conjugates. */
@@ -80,14 +79,11 @@ ALWAYS_INLINE void store_row(const strip *s, scalar *c, const sum *sums, int vec
     vec x[2 * MOST_VECTORS];
     UNROLLED
     for (int v = 0; v < count; v++)
-        x[v] = total_of(s, sums[v]);
-    if (__builtin_expect(s->scales, 0)) {
+        x[v] = vec_scaled(s->alpha, total_of(s, sums[v]));
+    if (s->updates) {
         UNROLLED
-        for (int v = 0; v < count; v++) {
-            x[v] = vec_scaled(s->alpha, x[v]);
-            if (s->updates)
-                x[v] += vec_scaled(s->beta, load_at(s, c, v, vectors));
-        }
+        for (int v = 0; v < count; v++)
+            x[v] += vec_scaled(s->beta, load_at(s, c, v, vectors));
     }
     if (vectors <= 0) {
         vec_store_within(c, x[0], s->width, VEC_BYTES >> -vectors);
@@ -158,10 +154,7 @@ ALWAYS_INLINE void multiply_twins(const strip *s, int64_t i, int twins, int vect
     /* Twins look a whole number of their likes ahead, and so see each column there once. */
     const int64_t ahead =
         twins == 1 ? WIDE_AHEAD : min_of((vectors > 2 ? 1 : 4) * twins * (end - begin), ENTRIES_AHEAD);
-    sum sums[MOST_TWINS * MOST_VECTORS];
-    UNROLLED
-    for (int n = 0; n < twins * count_of(vectors); n++)
-        sums[n / count_of(vectors) * MOST_VECTORS + n % count_of(vectors)] = (sum){0};
+    sum sums[MOST_TWINS * MOST_VECTORS] = {0};
     for (int64_t k = begin; k < end; k++) {
         if (prefetch || twins > 1)
             prefetch_entries(s, begin + (k - begin) * twins);
@@ -175,7 +168,6 @@ ALWAYS_INLINE void multiply_twins(const strip *s, int64_t i, int twins, int vect
         store_row(s, s->c + (i + t) * s->c_stride, sums + t * MOST_VECTORS, vectors);
 }
 
-/* `s` starts at the entries of the turn. */
 ALWAYS_INLINE void add_narrow(const strip *s, int64_t k, int vectors, bool prefetch, sum *sums)
 {
     if (prefetch)
@@ -183,40 +175,29 @@ ALWAYS_INLINE void add_narrow(const strip *s, int64_t k, int vectors, bool prefe
     add_terms(s, k, 0, 1, vectors, sums);
 }
 
-/* Adds up to `turn` of the `left` entries, by pairs, and returns whether the row goes on. */
-ALWAYS_INLINE bool add_turn(const strip *s, int64_t left, int turn, int vectors, bool prefetch,
-                            sum sums[2][MOST_VECTORS])
-{
-    if (prefetch)
-        prefetch_entries(s, 0);
-    UNROLLED
-    for (int k = 0; k < turn; k += 2) {
-        if (left < k + 2)
-            return false;
-        add_narrow(s, k, vectors, prefetch, sums[0]);
-        add_narrow(s, k + 1, vectors, prefetch, sums[1]);
-    }
-    return true;
-}
-
-/* A narrow row would wait for each sum and for a loop's branches, so it has two sums and takes long turns. */
+/* A narrow row would wait for each sum and for the loop's branch, so it has two sums and takes four entries a
+ * turn. */
 ALWAYS_INLINE void multiply_narrow(const strip *s, int64_t i, int vectors, bool prefetch)
 {
-    const int parts = count_of(vectors) * REALS_PER_SCALAR, turn = parts == 1 ? 8 : 4;
-    sum sums[2][MOST_VECTORS];
-    UNROLLED
-    for (int v = 0; v < count_of(vectors); v++)
-        sums[0][v] = sums[1][v] = (sum){0};
-    strip rest = *s;
-    int64_t left = s->offsets[i + 1] - s->offsets[i];
-    rest.columns += s->offsets[i];
-    rest.values += s->offsets[i];
-    for (; add_turn(&rest, left, turn, vectors, prefetch, sums); left -= turn) {
-        rest.columns += turn;
-        rest.values += turn;
+    const int64_t end = s->offsets[i + 1];
+    const int parts = count_of(vectors) * REALS_PER_SCALAR;
+    sum sums[2][MOST_VECTORS] = {0};
+    int64_t k = s->offsets[i];
+    for (; k + 4 <= end; k += 4) {
+        if (prefetch)
+            prefetch_entries(s, k);
+        UNROLLED
+        for (int u = 0; u < 4; u++)
+            add_narrow(s, k + u, vectors, prefetch, sums[u % 2]);
     }
-    if (left & 1)
-        add_narrow(&rest, left - 1, vectors, prefetch, sums[0]);
+    if (prefetch)
+        prefetch_entries(s, k);
+    UNROLLED
+    for (int u = 0; u < 3; u++) {
+        if (k + u >= end)
+            break;
+        add_narrow(s, k + u, vectors, prefetch, sums[u % 2]);
+    }
     UNROLLED
     for (int n = 0; n < parts; n++)
         sums[0][n / REALS_PER_SCALAR].part[n % REALS_PER_SCALAR] +=
@@ -243,19 +224,10 @@ static inline bool has_twins(const idx *offsets, const idx *columns, int64_t i, 
 
 ALWAYS_INLINE void multiply_rows(const strip *given, int64_t rows, int vectors)
 {
-    strip s = *given;
-    if (count_of(vectors) <= MOST_VECTORS && !s.prefetch && !s.seeks_twins && !s.stream) {
-        /* A stride that is a constant shortens the wait for each row of b. */
-        const int64_t full = vectors == HALF ? LANES / 2 : vectors == QUARTER ? LANES / 4 : LANES;
-        s.stream = false;
-        if (s.b_stride == full && !IS_COMPLEX && vectors <= 1 && vectors != PART) {
-            s.b_stride = full;
-            for (int64_t i = 0; i < rows; i++)
-                multiply_row(&s, i, vectors, false);
-        } else {
-            for (int64_t i = 0; i < rows; i++)
-                multiply_row(&s, i, vectors, false);
-        }
+    const strip s = *given;
+    if (count_of(vectors) <= MOST_VECTORS && !s.prefetch && !s.seeks_twins) {
+        for (int64_t i = 0; i < rows; i++)
+            multiply_row(&s, i, vectors, false);
         return;
     }
     for (int64_t i = 0; i < rows; i++) {
@@ -268,44 +240,8 @@ ALWAYS_INLINE void multiply_rows(const strip *given, int64_t rows, int vectors)
     }
 }
 
-/* Strips fall into three functions, since compilers spill the loops' registers in a larger one. */
-__attribute__((noinline)) static void multiply_partial(const strip *s, int64_t rows)
-{
-    if (VEC_BYTES == 64 && s->width <= LANES / 4)
-        multiply_rows(s, rows, QUARTER);
-    else if (VEC_BYTES == 64 && s->width <= LANES / 2)
-        multiply_rows(s, rows, HALF);
-    else
-        multiply_rows(s, rows, PART);
-}
-
-__attribute__((noinline)) static void multiply_few(const strip *s, int64_t rows, int64_t vectors)
-{
-    const bool has_short_tail = VEC_BYTES == 64 && s->width <= (vectors - 1) * LANES + LANES / 4;
-    if (vectors == 1)
-        multiply_rows(s, rows, 1);
-    else if (has_short_tail && vectors == 2)
-        multiply_rows(s, rows, SHORT_TAIL + 2);
-    else if (has_short_tail)
-        multiply_rows(s, rows, SHORT_TAIL + 3);
-    else if (MOST_VECTORS > 2 && vectors == 2)
-        multiply_rows(s, rows, 2);
-    else if (MOST_VECTORS > 3)
-        multiply_rows(s, rows, 3);
-}
-
-__attribute__((noinline)) static void multiply_many(const strip *s, int64_t rows, int64_t vectors)
-{
-    if (vectors == 2 * MOST_VECTORS)
-        multiply_rows(s, rows, 2 * MOST_VECTORS);
-    else if (vectors == MOST_VECTORS)
-        multiply_rows(s, rows, MOST_VECTORS);
-    else if (MOST_VECTORS > 4)
-        multiply_rows(s, rows, 4);
-}
-
 /* Returns how many of the `width` columns left it took. */
-static int64_t multiply_strip(strip *s, int64_t rows, int64_t width)
+__attribute__((noinline)) static int64_t multiply_strip(strip *s, int64_t rows, int64_t width)
 {
     const int64_t wanted = divide_up(width, LANES);
     /* With no twins there are registers for a double strip, whose longer runs the hardware prefetches better.
@@ -315,12 +251,28 @@ static int64_t multiply_strip(strip *s, int64_t rows, int64_t width)
                             : wanted >= MOST_VECTORS ? MOST_VECTORS
                                                      : min_of(wanted, 4);
     s->width = min_of(width, vectors * LANES);
-    if (width < LANES)
-        multiply_partial(s, rows);
-    else if (vectors < min_of(MOST_VECTORS, 4))
-        multiply_few(s, rows, vectors);
-    else
-        multiply_many(s, rows, vectors);
+    if (VEC_BYTES == 64 && width <= LANES / 4)
+        multiply_rows(s, rows, QUARTER);
+    else if (VEC_BYTES == 64 && width <= LANES / 2)
+        multiply_rows(s, rows, HALF);
+    else if (width < LANES)
+        multiply_rows(s, rows, PART);
+    else if (vectors == 1)
+        multiply_rows(s, rows, 1);
+    else if (VEC_BYTES == 64 && vectors == 2 && s->width <= LANES + LANES / 4)
+        multiply_rows(s, rows, SHORT_TAIL + 2);
+    else if (VEC_BYTES == 64 && vectors == 3 && s->width <= 2 * LANES + LANES / 4)
+        multiply_rows(s, rows, SHORT_TAIL + 3);
+    else if (doubles)
+        multiply_rows(s, rows, 2 * MOST_VECTORS);
+    else if (vectors == MOST_VECTORS)
+        multiply_rows(s, rows, MOST_VECTORS);
+    else if (MOST_VECTORS > 2 && vectors == 2)
+        multiply_rows(s, rows, 2);
+    else if (MOST_VECTORS > 3 && vectors == 3)
+        multiply_rows(s, rows, 3);
+    else if (MOST_VECTORS > 4)
+        multiply_rows(s, rows, 4);
     return s->width;
 }
 
@@ -371,7 +323,6 @@ static void multiply(const spmm_job *job, range rows)
                   c->row_stride % LANES == 0 && c->cols % LANES == 0,
     };
     const int64_t height = direct && c->cols <= STRIP && !job->prefetch ? rows.end - rows.begin : TILE_ROWS;
-    s.scales = s.updates || !is_one(s.alpha);
     if (!direct)
         memset(tile, 0, TILE_ROWS * s.c_stride * sizeof *tile);
     const idx *offsets = a->offsets;
