@@ -10,7 +10,7 @@ endif()
 
 # PETSc's flags leave out those of its MPI, which lies where its mpiexec does. A serial PETSc needs none.
 pkg_get_variable(petsc_mpiexec PETSc mpiexec)
-if(NOT petsc_mpiexec MATCHES mpiuni)
+if(NOT petsc_mpiexec MATCHES "mpiexec[.]uni")
   separate_arguments(petsc_mpiexec UNIX_COMMAND "${petsc_mpiexec}")
   list(POP_FRONT petsc_mpiexec launcher)
   find_program(MPIEXEC_EXECUTABLE ${launcher} mpiexec HINTS ${PETSc_PREFIX}/bin)

@@ -6,7 +6,8 @@
 static PetscErrorCode read_counters(Mat a, snapshot *now)
 {
     PetscFunctionBegin;
-#if PETSC_VERSION_GE(3, 26, 0)
+#ifdef MatStateInvalidate /* It came with MatState, in 3.26. Development versions claim to be later than \
+                             all. */
     MatState counters;
     PetscCall(MatGetState(a, &counters));
     now->state = counters.state;

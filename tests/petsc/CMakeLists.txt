@@ -20,7 +20,8 @@ endfunction()
 function(petsc_program_test name ranks)
   petsc_test(${name}.${ranks} ${ranks} ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:petsc_${name}>
              -dll_append $<TARGET_FILE:plait_petsc> ${ARGN})
-  set_tests_properties(petsc.${name}.${ranks} PROPERTIES FAIL_REGULAR_EXPRESSION "Total space allocated")
+  # -malloc_dump lists leaks. PETSc's MatLUFactorNumeric has its own when it raises an error.
+  set_tests_properties(petsc.${name}.${ranks} PROPERTIES FAIL_REGULAR_EXPRESSION "] [0-9]+ bytes ([^M]|Mat[^L])")
 endfunction()
 
 petsc_program_test(products 1 -malloc_dump -plait_threads 2)
