@@ -44,7 +44,9 @@ bool gpu_multiplies_once(plait_queue *q, operand a, int64_t columns)
     const int64_t work = items_of(a) * columns;
     if (scatters(a))
         return sums_in_any_order(q, a.type) &&
-               takes(q, "scatter", columns <= ALWAYS_SCATTERED || work <= MOST_SCATTERED);
+               takes(q, "scatter",
+                     gpu_facts_of(q)->has_real_atomics &&
+                         (columns <= ALWAYS_SCATTERED || work <= MOST_SCATTERED));
     const int64_t blocks = divide_up(items_of(a), step_of(q, a, columns)) * columns;
     return gpu_facts_of(q)->blocks_can_wait && blocks <= 2 * NOTEPAD_WORDS && !is_capturing(q) &&
            takes(q, "once", work <= MOST_SUMMED);
