@@ -33,11 +33,11 @@ static plait_status run_method(plait_queue *q, method m, operand a, const block_
 {
     switch (m) {
     case PACKED:
-        chose(q, "packed", "the view was copied into diagonals, slices and lists");
+        chose(q, "packed", "the expected calls repay a copy in diagonals, slices and lists");
         multiply_packed(q, a, find_packed(a), v);
         return PLAIT_OK;
     case ROWS:
-        chose(q, "rows", "CSR is read in place");
+        chose(q, "rows", "there is no optimized copy, so CSR is read in place");
         return multiply_rows(q, &stored->grid, find_runs(q, a.matrix), v);
     case BLOCKS:
         chose(q, "blocks", "BSR is read in place");

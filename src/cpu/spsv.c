@@ -250,7 +250,7 @@ plait_status cpu_spsv(plait_queue *q, const solve_problem *p)
 
     const scheduled_values *copy = find_plan(a.matrix, &copy_kind, schedule_key(q, a));
     if (copy && (w.s.unit || copy->has_safe_reciprocals) && takes(q, "reordered", true)) {
-        chose(q, "reordered", "the view is optimized");
+        chose(q, "reordered", "a copy in level order lets rows that are independent overlap");
         w.s.copy = copy;
         w.s.schedule = copy->schedule;
         return solve_scheduled(q, p, &w);
