@@ -16,7 +16,8 @@ enum {
 plait_status cpu_change_pitch(plait_queue *q, const move *m)
 {
     const int64_t size = size_of(m->type);
-    const plait_view y = view_of(m, &m->to, 0, 0, m->to.count, m->to.length), x = plait_view_as(y, m->flags);
+    const plait_view y = piece_of_lines(m, &m->to, 0, 0, m->to.count, m->to.length),
+                     x = plait_view_as(y, m->flags);
     for (int64_t i = 0; i < y.rows; i++) {
         const int64_t line = m->to.pitch > m->from.pitch ? y.rows - 1 - i : i;
         memmove(m->data + line * m->to.pitch * size, m->data + line * m->from.pitch * size, y.cols * size);
@@ -151,7 +152,7 @@ static void permute_runs(plait_queue *q, const move *m, const panel_cut *g)
 /* A panel goes through the buffer, which stays in the cache, to or from the group with its own number. */
 static plait_status move_panel(plait_queue *q, const move *m, const panel_cut *g, int64_t panel)
 {
-    const plait_view tall = view_of(m, g->tall, panel * g->run, 0, g->run, g->wide->count);
+    const plait_view tall = piece_of_lines(m, g->tall, panel * g->run, 0, g->run, g->wide->count);
     plait_view buffer = plait_matrix(g->buffer, m->type, g->run, g->wide->count, 1, g->run);
     if (g->to_wide) {
         TRY(assign(q, m->alpha, &tall, &buffer));
@@ -181,8 +182,8 @@ plait_status cpu_by_panels(plait_queue *q, const move *m)
     const int64_t cached = length * size_of(m->type) / max_of(PANEL_BYTES / count, RUN_BYTES);
     panel_cut g;
     TRY(cut_into_panels(q, m, fitting_run(m, (range){max_of(WORKSPACE_SHARE, cached), length}, 1), &g));
-    const plait_view tall_end = view_of(m, g.tall, length - g.left, 0, g.left, count);
-    const plait_view wide_end = plait_trans(view_of(m, g.wide, 0, length - g.left, count, g.left));
+    const plait_view tall_end = piece_of_lines(m, g.tall, length - g.left, 0, g.left, count);
+    const plait_view wide_end = plait_trans(piece_of_lines(m, g.wide, 0, length - g.left, count, g.left));
     const plait_view end = plait_matrix(g.end, m->type, g.left, count, 1, g.left);
 
     TRY(assign(q, m->alpha, g.to_wide ? &tall_end : &wide_end, &end));

@@ -4,7 +4,8 @@
 /* A rectangle up to this size is simply copied. On a GPU, its steps would be shorter than their launches. */
 enum { CPU_SMALL_BYTES = 4 << 20, GPU_SMALL_BYTES = 16 << 20 };
 
-plait_view view_of(const move *m, const lines *l, int64_t first, int64_t offset, int64_t rows, int64_t cols)
+plait_view piece_of_lines(const move *m, const lines *l, int64_t first, int64_t offset, int64_t rows,
+                          int64_t cols)
 {
     plait_view v = plait_matrix(m->data + (first * l->pitch + offset) * size_of(m->type), m->type, rows, cols,
                                 l->pitch, 1);
@@ -45,10 +46,10 @@ static plait_status around_square(plait_queue *q, const move *m)
     TRY(transpose_square(q, m, side));
     if (rest == 0)
         return PLAIT_OK;
-    const plait_view x = plait_trans(tall ? view_of(m, &m->from, side, 0, rest, side)
-                                          : view_of(m, &m->from, 0, side, side, rest));
+    const plait_view x = plait_trans(tall ? piece_of_lines(m, &m->from, side, 0, rest, side)
+                                          : piece_of_lines(m, &m->from, 0, side, side, rest));
     const plait_view y =
-        tall ? view_of(m, &m->to, 0, side, side, rest) : view_of(m, &m->to, side, 0, rest, side);
+        tall ? piece_of_lines(m, &m->to, 0, side, side, rest) : view_of(m, &m->to, side, 0, rest, side);
     return assign(q, m->alpha, &x, &y);
 }
 

@@ -29,7 +29,8 @@ typedef struct move {
 } move;
 
 /* The rows of a view on m's `from` or `to`, from line `first` and element `offset` on. */
-plait_view view_of(const move *m, const lines *l, int64_t first, int64_t offset, int64_t rows, int64_t cols);
+plait_view piece_of_lines(const move *m, const lines *l, int64_t first, int64_t offset, int64_t rows,
+                          int64_t cols);
 
 /* For lines that differ in pitch alone. They take no workspace. */
 plait_status cpu_change_pitch(plait_queue *q, const move *m);
