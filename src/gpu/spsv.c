@@ -15,6 +15,9 @@ enum {
     WINDOW_SLACK = 16,
     LEAD_LEVELS = 3,
     LEAD_CHUNKS = 2,
+    /* Where a level fills the device this many times, a warp does as many jobs, and loads ahead for each. */
+    VAST_ROUNDS = 4,
+    VAST_THREADS = 128,
     CROWDED_LEVELS = 6, /* If the device holds more levels than this, their polling would slow the first. */
     FEWEST_COLUMNS = 8, /* Each launch waits through all the levels, so it takes at least these. */
     MOST_COLUMNS = 256,
@@ -86,14 +89,16 @@ static void choose_blocks(const plait_queue *q, sweep *w)
                   columns = min_of(w->p->x.cols, FEWEST_COLUMNS);
     const bool is_wide = !l->windowed && width > THIN_WIDTH;
     const bool is_busy = l->windowed ? 2 * width > l->bands * gpu->warp : !is_wide;
-    const int most = most_threads(q, w->p->a.type);
-    w->threads = warpwise_threads(q, columns == 1 && is_busy ? most : (int)min_of(most, USUAL_THREADS));
-    const int warps = w->threads / gpu->warp;
     s->column_shift = is_wide ? bits_for(columns - 1) : 0;
+    const bool is_vast =
+        width << s->column_shift >= VAST_ROUNDS * gpu->units * gpu->threads_per_unit && is_wide;
+    const int wanted = is_vast ? VAST_THREADS : columns == 1 && is_busy ? INT32_MAX : USUAL_THREADS;
+    w->threads = warpwise_threads(q, (int)min_of(most_threads(q, w->p->a.type), wanted));
+    const int warps = w->threads / gpu->warp;
     s->slack = (int)min_of(l->windowed ? WINDOW_SLACK : SLACK_LEVELS * (width / gpu->warp + 1), warps);
     if (l->windowed)
         return;
-    s->chunk_tasks = (int)max_of(warps >> s->column_shift, 1);
+    s->chunk_tasks = (int)max_of((is_vast ? VAST_ROUNDS : 1) * warps >> s->column_shift, 1);
     s->lead_tasks = LEAD_CHUNKS * s->chunk_tasks;
     /* Registers leave room for half of a multiprocessor's threads. */
     if (gpu->units * gpu->threads_per_unit / 2 / columns > CROWDED_LEVELS * width)
