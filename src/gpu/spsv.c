@@ -15,7 +15,8 @@ enum {
     WINDOW_SLACK = 16,
     LEAD_LEVELS = 3,
     LEAD_CHUNKS = 2,
-    /* Where a level fills the device this many times, a warp does as many jobs, and loads ahead for each. */
+    /* Where a level fills the device this many times, a warp does several jobs, and loads ahead for each. */
+    VAST_FILLS = 3,
     VAST_ROUNDS = 4,
     VAST_THREADS = 128,
     CROWDED_LEVELS = 6, /* If the device holds more levels than this, their polling would slow the first. */
@@ -91,7 +92,7 @@ static void choose_blocks(const plait_queue *q, sweep *w)
     const bool is_busy = l->windowed ? 2 * width > l->bands * gpu->warp : !is_wide;
     s->column_shift = is_wide ? bits_for(columns - 1) : 0;
     const bool is_vast =
-        width << s->column_shift >= VAST_ROUNDS * gpu->units * gpu->threads_per_unit && is_wide;
+        width << s->column_shift >= VAST_FILLS * gpu->units * gpu->threads_per_unit && is_wide;
     const int wanted = is_vast ? VAST_THREADS : columns == 1 && is_busy ? INT32_MAX : USUAL_THREADS;
     w->threads = warpwise_threads(q, (int)min_of(most_threads(q, w->p->a.type), wanted));
     const int warps = w->threads / gpu->warp;
