@@ -48,8 +48,8 @@ static plait_status around_square(plait_queue *q, const move *m)
         return PLAIT_OK;
     const plait_view x = plait_trans(tall ? piece_of_lines(m, &m->from, side, 0, rest, side)
                                           : piece_of_lines(m, &m->from, 0, side, side, rest));
-    const plait_view y =
-        tall ? piece_of_lines(m, &m->to, 0, side, side, rest) : view_of(m, &m->to, side, 0, rest, side);
+    const plait_view y = tall ? piece_of_lines(m, &m->to, 0, side, side, rest)
+                              : piece_of_lines(m, &m->to, side, 0, rest, side);
     return assign(q, m->alpha, &x, &y);
 }
 
