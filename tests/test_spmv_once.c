@@ -27,7 +27,10 @@ static void check_first_product(triplets t, storing how, uint32_t flags, int64_t
     check_multiply(columns == 1 ? plait_spmv : plait_spmm, sparse_view(a, flags), viewed,
                    dense_random(t.type, viewed.cols, columns, random_below(LAYOUT_COUNT)),
                    random_below(LAYOUT_COUNT));
-    if (!is_on_cpu() && !(flags & PLAIT_UNIT))
+    /* OpenCL has no atomic addition of reals, so there a product that would scatter makes a plan. */
+    const bool is_opencl = strncmp(plait_queue_device(queue)->name, "opencl", 6) == 0;
+    const bool walks_rows = how.format == PLAIT_FORMAT_CSR && flags == 0;
+    if (!is_on_cpu() && !(flags & PLAIT_UNIT) && (walks_rows || !is_opencl))
         assert_int_equal(plait_sparse_plan_bytes(a.handle), 0);
 }
 

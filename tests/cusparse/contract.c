@@ -233,7 +233,8 @@ static triplets older_difference(sparse a, sparse b)
 DEFINE_TEST(the_older_calls_keep_the_contract)
 {
     check_contract(&(interface){PLAIT_DOUBLE, false, false, older_multiply, older_solve, older_product,
-                                older_product_plus, older_difference});
+                                older_product_plus, older_difference,
+                                .scatters = plait_queue_device(queue)->is_gpu});
     for (int64_t copies = 1; copies <= 5000; copies *= 5000) {
         const triplets t = triplets_repeated(triplets_of(PLAIT_DOUBLE, 2, 2, (number[]){2, 0, 1, 0}), copies);
         const call_on lower = {sparse_store(t, (storing){0}), .triangle = PLAIT_LOWER};

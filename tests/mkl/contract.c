@@ -116,7 +116,7 @@ void the_examples_of_the_contract_hold(void **state)
     (void)state;
     use_drop_in();
     check_contract(
-        &(interface){VALUE_TYPE, INT_BITS == 64, false, multiply, solve, product, NULL, difference});
+        &(interface){VALUE_TYPE, INT_BITS == 64, false, multiply, solve, product, .difference = difference});
     check_contract(&(interface){VALUE_TYPE, .is_dense = true, .multiply = multiply_batch,
                                 .solve_in_place = solve_batch});
 }

@@ -192,7 +192,7 @@ static void check_bits(void)
     dense first[3];
     for (int run = 0; run < (is_emulated_gpu() ? 6 : 300); run++) {
         const int mark = fixture_mark(), way = run % 3;
-        if (way == 2 && !at.calls->product)
+        if ((way == 1 && at.calls->scatters) || (way == 2 && !at.calls->product))
             continue;
         if (way < 2)
             at.calls->multiply((call_on){a, 0, way, true, false}, 1, x, 0, y);

@@ -24,6 +24,7 @@ typedef struct interface {
     triplets (*product)(call_on a, sparse b);
     triplets (*product_plus)(sparse a, sparse b, sparse d);
     triplets (*difference)(sparse a, sparse b);
+    bool scatters; /* It sums a transposed product in any order, as the library that it stands in for does. */
 } interface;
 
 void check_contract(const interface *calls);
