@@ -8,6 +8,7 @@ enum {
     LEAST_GIANT = 32768, /* Products. */
     GIANT_SHARE = 512,   /* A giant has more than this share of the products expected in all. */
     GIANT_ROOM = 2048,
+    MOST_SOLO_MEAN = 50, /* Products in a row. Threads with more lose their spans from the first cache. */
     SEGMENT_BYTES = SEGMENT_WORDS * 4
 };
 
@@ -45,9 +46,8 @@ static spgemm_grading grading_of(plait_queue *q, const terms *t, bool has_giants
 
 static bool takes_solo(plait_queue *q, const terms *t)
 {
-    const bool taken =
-        takes(q, "solo",
-              t->a.entries / t->rows < SOLO_SPANS && guess_products(t) / t->rows < SOLO_PRODUCTS * 2 / 3);
+    const bool taken = takes(
+        q, "solo", t->a.entries / t->rows < SOLO_SPANS && guess_products(t) / t->rows <= MOST_SOLO_MEAN);
     if (taken)
         chose(q, "solo", "most rows are short");
     return taken;
