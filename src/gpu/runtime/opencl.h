@@ -16,7 +16,8 @@ typedef struct allocation {
     bool on_heap;      /* Stands in for pinned memory where the host cannot touch SVM. */
     bool is_spare;     /* Freed, and kept for reuse. */
     uint64_t freed_at; /* The device's count of releases. */
-    void *retired;     /* The event that a spare must still wait for, or null. */
+    /* The queue whose unfinished work may still use a spare, and which alone may take it. Or null. */
+    const plait_queue *user;
 } allocation;
 
 /* A device in one context: ours, or that of an adopted queue. */
@@ -89,7 +90,8 @@ void opencl_release(device *base, plait_queue *q, void *memory);
 plait_status opencl_release_user(plait_queue *q, void *memory);
 plait_status opencl_copy(plait_queue *q, const transfer *t);
 plait_status opencl_set_bytes(plait_queue *q, void *to, int byte, size_t bytes);
-void reclaim_memory(opencl_device *d);
+/* After the queue has finished: others may take what it freed. */
+void reclaim_memory(const plait_queue *q);
 bool is_usm(opencl_device *d, const void *address);
 /* Lets a kernel follow pointers into any memory that is known. */
 plait_status admit_addresses(opencl_device *d, void *kernel);

@@ -11,7 +11,6 @@
     X(MEM_OBJECT_ALLOCATION_FAILURE, -4)                     \
     X(OUT_OF_HOST_MEMORY, -6)                                \
     X(PROFILING_INFO_NOT_AVAILABLE, -7)                      \
-    X(COMPLETE, 0)                                           \
     X(DEVICE_TYPE, 0x1000)                                   \
     X(DEVICE_TYPE_GPU, 1 << 2)                               \
     X(DEVICE_TYPE_CPU, 1 << 1)                               \
@@ -45,7 +44,6 @@
     X(PROGRAM_BINARIES, 0x1166)                              \
     X(PROGRAM_BUILD_LOG, 0x1183)                             \
     X(KERNEL_EXEC_INFO_SVM_PTRS, 0x11B6)                     \
-    X(EVENT_COMMAND_EXECUTION_STATUS, 0x11D3)                \
     X(PROFILING_COMMAND_END, 0x1283)                         \
     X(DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, 0x4000)            \
     X(DEVICE_COMPUTE_CAPABILITY_MINOR_NV, 0x4001)            \
@@ -69,7 +67,7 @@ typedef int info_function(void *object, unsigned name, size_t size, void *value,
 typedef struct opencl_api {
     int (*platforms)(unsigned capacity, void **platforms, unsigned *count);
     int (*devices)(void *platform, uint64_t type, unsigned capacity, void **devices, unsigned *count);
-    info_function *device_info, *queue_info, *program_info, *event_info, *event_time;
+    info_function *device_info, *queue_info, *program_info, *event_time;
     void *(*extension)(void *platform, const char *name);
     void *(*create_context)(const intptr_t *properties, unsigned count, void *const *devices, void *notify,
                             void *data, int *error);
@@ -117,7 +115,6 @@ typedef struct opencl_api {
     X(device_info, clGetDeviceInfo)                        \
     X(queue_info, clGetCommandQueueInfo)                   \
     X(program_info, clGetProgramInfo)                      \
-    X(event_info, clGetEventInfo)                          \
     X(event_time, clGetEventProfilingInfo)                 \
     X(extension, clGetExtensionFunctionAddressForPlatform) \
     X(create_context, clCreateContext)                     \

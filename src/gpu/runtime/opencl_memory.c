@@ -4,7 +4,8 @@
 
 #include "gpu/runtime/opencl.h"
 
-/* A driver takes milliseconds to allocate, so freed pooled memory is kept, up to this many bytes and blocks.
+/* A driver takes a millisecond to allocate, so freed pooled memory is kept, up to this many bytes and blocks.
+ * Its queue may take it again at once. No event marks when others may, since one costs as much as a launch.
  */
 enum { ALIGNMENT = 128, MOST_SPARE_BYTES = 512 << 20, MOST_SPARES = 256 };
 
@@ -82,55 +83,54 @@ static allocation look_up(opencl_device *d, const void *address)
     return found;
 }
 
-/* An event that failed has a negative status, and is over too. */
-static bool is_over(void *event)
-{
-    int status = OCL_COMPLETE + 1;
-    cl.event_info(event, OCL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL);
-    return status <= OCL_COMPLETE;
-}
-
-static bool is_idle_spare(allocation *a)
-{
-    if (a->retired && is_over(a->retired)) {
-        cl.release_event(a->retired);
-        a->retired = NULL;
-    }
-    return a->is_spare && !a->retired;
-}
-
 static allocation *oldest_idle_spare(opencl_device *d)
 {
     allocation *oldest = NULL;
     for (allocation *a = d->allocations; a < d->allocations + d->count; a++)
-        if ((!oldest || a->freed_at < oldest->freed_at) && is_idle_spare(a))
+        if (a->is_spare && !a->user && (!oldest || a->freed_at < oldest->freed_at))
             oldest = a;
     return oldest;
 }
 
-/* The oldest go first, or what an earlier job left would crowd out the blocks of the present one. */
-static void trim_spares(opencl_device *d, size_t most_bytes)
+/* Frees idle spares, and says whether the rest are within the limits. The oldest go first, or what an earlier
+ * job left would crowd out the blocks of the present one. */
+static bool trim_spares(opencl_device *d, size_t most_bytes)
 {
+    bool within;
+    allocation *a;
     pthread_mutex_lock(&d->memory_lock);
-    for (allocation *a;
-         (d->spare_bytes > most_bytes || d->spare_count > MOST_SPARES) && (a = oldest_idle_spare(d));)
+    while (!(within = d->spare_bytes <= most_bytes && d->spare_count <= MOST_SPARES) &&
+           (a = oldest_idle_spare(d)))
         erase(d, a);
     pthread_mutex_unlock(&d->memory_lock);
+    return within;
 }
 
-void reclaim_memory(opencl_device *d)
+static bool trim_to_limits(opencl_device *d)
 {
-    trim_spares(d, (size_t)min_of(MOST_SPARE_BYTES, d->gpu.base.info.memory / 16));
+    return trim_spares(d, (size_t)min_of(MOST_SPARE_BYTES, d->gpu.base.info.memory / 16));
+}
+
+void reclaim_memory(const plait_queue *q)
+{
+    opencl_device *d = opencl_device_of(q);
+    pthread_mutex_lock(&d->memory_lock);
+    for (allocation *a = d->allocations; d->spare_count > 0 && a < d->allocations + d->count; a++)
+        if (a->user == q)
+            a->user = NULL;
+    pthread_mutex_unlock(&d->memory_lock);
+    trim_to_limits(d);
 }
 
 /* The smallest spare that is large enough and wastes at most a fifth, or null. */
-static void *take_spare(opencl_device *d, size_t bytes)
+static void *take_spare(const plait_queue *q, size_t bytes)
 {
+    opencl_device *d = opencl_device_of(q);
     allocation *best = NULL;
     pthread_mutex_lock(&d->memory_lock);
     for (allocation *a = d->allocations; d->spare_bytes > 0 && a < d->allocations + d->count; a++)
-        if (a->bytes >= bytes && a->bytes - bytes <= bytes / 4 && (!best || a->bytes < best->bytes) &&
-            is_idle_spare(a))
+        if (a->is_spare && (!a->user || a->user == q) && a->bytes >= bytes && a->bytes - bytes <= bytes / 4 &&
+            (!best || a->bytes < best->bytes))
             best = a;
     void *start = best ? best->start : NULL;
     if (best)
@@ -152,9 +152,10 @@ plait_status opencl_allocate(plait_queue *q, memory_kind kind, size_t bytes, voi
 {
     opencl_device *d = opencl_device_of(q);
     allocation a = {.bytes = bytes, .kind = kind, .on_heap = kind == PINNED_MEMORY && !d->has_fine_grain};
-    if (kind == POOLED_MEMORY && (*memory = take_spare(d, bytes)))
+    if (kind == POOLED_MEMORY && (*memory = take_spare(q, bytes)))
         return PLAIT_OK;
-    reclaim_memory(d);
+    if (!trim_to_limits(d))
+        TRY(opencl_finish(q));
     if (!(a.start = try_allocating(d, &a))) {
         TRY(opencl_finish(q));
         trim_spares(d, 0);
@@ -175,21 +176,20 @@ plait_status opencl_allocate(plait_queue *q, memory_kind kind, size_t bytes, voi
 void opencl_release(device *base, plait_queue *q, void *memory)
 {
     opencl_device *d = (opencl_device *)base;
-    void *event = NULL;
-    if (!q || cl.marker(q->stream, 0, NULL, &event) != 0)
+    if (!q)
         finish_every_queue(d);
     pthread_mutex_lock(&d->memory_lock);
     allocation *a = holder_of(d, memory);
     if (a && a->kind == POOLED_MEMORY) {
         set_spare(d, a, true);
-        a->retired = event;
+        a->user = q;
         a->freed_at = d->releases++;
     } else if (a) {
         erase(d, a);
     }
     pthread_mutex_unlock(&d->memory_lock);
-    if (!event)
-        reclaim_memory(d);
+    if (!q)
+        trim_to_limits(d);
 }
 
 plait_status opencl_release_user(plait_queue *q, void *memory)

@@ -22,7 +22,7 @@ int keep_order(const plait_queue *q)
 plait_status opencl_finish(plait_queue *q)
 {
     TRY(opencl_status(cl.finish(q->stream), "finish its work"));
-    reclaim_memory(opencl_device_of(q));
+    reclaim_memory(q);
     return PLAIT_OK;
 }
 
@@ -61,6 +61,7 @@ static void close_queue(plait_queue *q)
         if (s->signal_buffer && s->gpu.signals)
             cl.unmap(s->stream, s->signal_buffer, s->gpu.signals, NO_EVENTS);
         cl.finish(s->stream);
+        reclaim_memory(q);
         pthread_mutex_lock(&d->queue_lock);
         opencl_queue **link = &d->queues;
         while (*link != s)
