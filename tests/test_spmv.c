@@ -254,6 +254,47 @@ DEFINE_TEST(grids_with_constant_coefficients)
     }
 }
 
+static void assert_entry_is_kept(sparse a, triplet entry)
+{
+    const dense x = dense_filled(a.model.type, a.model.cols, 1, BY_COLUMNS, 0);
+    const dense y = dense_filled(a.model.type, a.model.rows, 1, BY_COLUMNS, NAN);
+    AT(x, entry.col, 0) = 1;
+    dense_upload(x);
+    spmv_by_value(1, sparse_view(a, 0), x, 0, y);
+    assert_true(AT(dense_download(y), entry.row, 0) == entry.value);
+}
+
+/* Whole numbers are floats. In the second round one value is not, by a bit or by its range. */
+DEFINE_TEST(doubles_that_floats_hold)
+{
+    static const double others[] = {1 + 0x1p-24, 1 + 0x1p-52, 0x1p128, 0x1p-150, 0x1.8p-149};
+    for (int n = 0; n < (is_cpu() ? 2 * COUNT(others) : 0); n++) {
+        const int mark = fixture_mark();
+        const plait_type type = n % 2 ? PLAIT_COMPLEX_DOUBLE : PLAIT_DOUBLE;
+        const triplets t = n < 2   ? grid_matrix(type, 150, 9000, 1, 1)
+                           : n < 4 ? grid_matrix(type, 11, 900, 3, 1)
+                           : n < 6 ? triplets_random(type, 9000, 9000, 9, SKEWED)
+                                   : triplets_random(type, 9000, n < 8 ? 100000 : 600000, 9, SCATTERED);
+        const sparse a = sparse_store(t, all_storings[n / 2 % 2]);
+        describe_case("%c, case %d", type_letter(type), n);
+        for (int round = 0; round < 3; round++) {
+            const int64_t odd = random_below(a.model.count);
+            for (int64_t k = 0; k < a.model.count; k++)
+                a.model.at[k].value =
+                    (double)random_below(99) - 49 + (n % 2 ? (double)random_below(9) * I : 0);
+            if (round == 1)
+                a.model.at[odd].value = others[n / 2];
+            sparse_upload(a);
+            if (round == 0)
+                prepare_spmv(sparse_view(a, 0), WITH_VALUES);
+            assert_ok(plait_values_changed(queue, a.handle));
+            assert_entry_is_kept(a, a.model.at[odd]);
+            multiply_and_compare(sparse_view(a, 0), a.model);
+        }
+        free_fixtures(mark);
+    }
+}
+
 /* Two diagonals move on too often for whole windows to find them. Some rows lack an entry. */
 DEFINE_TEST(short_diagonals)
 {
@@ -311,6 +352,7 @@ int main(int argc, char **argv)
                                        TEST(far_columns),
                                        TEST(grids_whose_rows_repeat_or_shift),
                                        TEST(grids_with_constant_coefficients),
+                                       TEST(doubles_that_floats_hold),
                                        TEST(short_diagonals),
                                        TEST(many_short_rows),
                                        TEST(real_matrices)};

@@ -49,7 +49,7 @@ static void divide_rows(packed *p, const csr *a, int shares, int window_rows)
             if (i == rows.begin || end - panel_start > most_rows) {
                 if (p->panels)
                     p->panels[p->panel_count] =
-                        (panel){p->window_count, read_index(offsets, i) + ROW_COST * i};
+                        (panel){p->window_count, read_index(offsets, i) + ROW_COST * i, false};
                 p->panel_count++;
                 panel_start = i;
             }
@@ -61,7 +61,7 @@ static void divide_rows(packed *p, const csr *a, int shares, int window_rows)
     }
     if (p->windows && p->panels) {
         p->windows[p->window_count] = (window){.first_row = (int32_t)a->rows};
-        p->panels[p->panel_count] = (panel){p->window_count, a->entries + ROW_COST * a->rows};
+        p->panels[p->panel_count] = (panel){p->window_count, a->entries + ROW_COST * a->rows, false};
     }
 }
 
@@ -121,11 +121,6 @@ static void shape_part(void *context, int part, int parts)
     const range windows = windows_of(job->layout, part, parts);
     for (int64_t n = windows.begin; n < windows.end; n++)
         job->kernels->shape(job->layout, job->layout->windows + n, job->pattern, job->may_share, job->slices);
-}
-
-static int64_t far_before(const packed *p, int64_t number)
-{
-    return p->bucket_starts ? p->bucket_starts[number * p->buckets] : 0;
 }
 
 /* Turns the sizes that shaping left into starts, and weighs the panels. */

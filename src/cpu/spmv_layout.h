@@ -13,6 +13,7 @@ struct packed_plan {
     packed layout; /* Without windows if the layout does not suit. */
     plait_type type;
     int64_t most_bytes;
+    bool may_narrow; /* Panels may hold floats. */
 };
 
 /* Each gives a plan that has its type all of the layout but its entries, if the layout suits the pattern.

@@ -8,9 +8,11 @@
 #include "ops/regroup.h"
 
 KERNEL_VARIANTS(spmv_pack_kernels, BY_TYPE, ANY_INDEX, ANY_ISA);
+KERNEL_VARIANTS(spmv_compress_kernels, BY_TYPE, ANY_INDEX, ANY_ISA);
 KERNEL_VARIANTS(spmv_packed_kernels, BY_TYPE, ANY_INDEX, BY_ISA);
 
-/* Smaller layouts stay in the second-level cache, whichever way they are swept. */
+/* Smaller layouts stay in the second-level cache, whichever way they are swept and whatever their
+ * values take. */
 enum { SWEPT_BYTES = 256 << 10 };
 
 /* ---- Values ---- */
@@ -26,20 +28,41 @@ static void pack_part(void *context, int part, int parts)
     job->kernels->pack(&job->packing, windows_of(job->packing.layout, part, parts));
 }
 
+typedef struct compress_job {
+    const spmv_compress_kernels *kernels;
+    const packed *layout;
+} compress_job;
+
 static void summarize_part(void *context, int part, int parts)
 {
-    const pack_job *job = context;
-    const packed *p = job->packing.layout;
-    const range windows = windows_of(p, part, parts);
+    const compress_job *job = context;
+    const range windows = windows_of(job->layout, part, parts);
     for (int64_t n = windows.begin; n < windows.end; n++)
-        job->kernels->summarize(p, p->windows + n);
+        job->kernels->summarize(job->layout, job->layout->windows + n);
 }
 
-static void summarize(plait_queue *q, const packed_plan *k)
+static void narrow_part(void *context, int part, int parts)
 {
-    pack_job job = {KERNELS(spmv_pack_kernels, q, k->type, false), {.layout = &k->layout}};
+    const compress_job *job = context;
+    const packed *p = job->layout;
+    for (int64_t n = first_panel(p, part, parts), end = first_panel(p, part + 1, parts); n < end; n++)
+        p->panels[n].has_floats = job->kernels->narrow(p, n);
+}
+
+static bool is_swept(const packed_plan *k, int parts)
+{
+    return k->plan.bytes > (int64_t)SWEPT_BYTES * parts;
+}
+
+/* Follows each packing. */
+static void compress(plait_queue *q, const packed_plan *k)
+{
+    compress_job job = {KERNELS(spmv_compress_kernels, q, k->type, false), &k->layout};
+    const int parts = threads_of(q, &k->layout, GRAIN);
     if (k->layout.summaries)
-        run_parts(threads_of(q, &k->layout, GRAIN), summarize_part, &job);
+        run_parts(parts, summarize_part, &job);
+    else if (k->may_narrow)
+        run_parts(parts, narrow_part, &job);
 }
 
 /* If most pieces in a sample of the windows hold one value each, and there is room. */
@@ -50,14 +73,12 @@ static plait_status add_summaries(plait_queue *q, packed_plan *k)
     const int64_t pieces = p->windows[p->window_count].first_piece, size = summary_bytes(size_of(k->type));
     int64_t sampled = 0, constant = 0;
     for (int64_t step = divide_up(p->window_count, SAMPLES), n = step / 2; n < p->window_count; n += step) {
-        constant += KERNELS(spmv_pack_kernels, q, k->type, false)->summarize(p, p->windows + n);
+        constant += KERNELS(spmv_compress_kernels, q, k->type, false)->summarize(p, p->windows + n);
         sampled += p->windows[n + 1].first_piece - p->windows[n].first_piece;
     }
     if (2 * constant <= sampled || k->plan.bytes + pieces * size > k->most_bytes)
         return PLAIT_OK;
-    TRY(plan_alloc(q, &k->plan, &p->summaries, pieces, size));
-    summarize(q, k);
-    return PLAIT_OK;
+    return plan_alloc(q, &k->plan, &p->summaries, pieces, size);
 }
 
 /* Finds the rows that a view of CSR consists of. Any other view has none. */
@@ -99,7 +120,6 @@ static plait_status pack(plait_queue *q, plait_sparse *matrix, const packed_plan
         memcpy(job.packing.far_cursors, p->bucket_starts, p->panel_count * p->buckets * sizeof(int64_t));
     }
     run_parts(threads_of(q, p, GRAIN / 4), pack_part, &job);
-    summarize(q, k);
     return PLAIT_OK;
 }
 
@@ -110,7 +130,9 @@ static plait_status refresh(plait_queue *q, plait_sparse *matrix, plan *built)
     if (!k->layout.windows)
         return PLAIT_OK;
     TRY(find_rows(q, matrix, (uint32_t)built->key, &rows));
-    return pack(q, matrix, k, &rows);
+    TRY(pack(q, matrix, k, &rows));
+    compress(q, k);
+    return PLAIT_OK;
 }
 
 /* ---- The plan ---- */
@@ -141,7 +163,11 @@ static plait_status build(plait_queue *q, plan *built, const void *context)
     if (!k->layout.windows)
         return PLAIT_OK;
     TRY(pack(q, a.matrix, k, &rows));
-    return add_summaries(q, k);
+    TRY(add_summaries(q, k));
+    k->may_narrow = real_type_of(a.type) == PLAIT_DOUBLE &&
+                    takes(q, "floats", is_swept(k, threads_of(q, &k->layout, GRAIN)));
+    compress(q, k);
+    return PLAIT_OK;
 }
 
 static const plan_kind packed_kind = {sizeof(packed_plan), build, refresh};
@@ -193,7 +219,7 @@ void multiply_packed(plait_queue *q, operand a, const packed_plan *k, const spmv
     multiply_job job = {KERNELS(spmv_packed_kernels, q, k->type, false),
                         p,
                         *v,
-                        k->plan.bytes > (int64_t)SWEPT_BYTES * parts && next_sweep(a.matrix) % 2,
+                        is_swept(k, parts) && next_sweep(a.matrix) % 2,
                         p->is_uncached && p->panel_count >= 8 * parts,
                         0};
     run_small_job(parts, multiply_part, &job, sizeof job);

@@ -267,40 +267,4 @@ static void pack(const packing *job, range windows)
     }
 }
 
-/* ---- Summaries ---- */
-
-static inline bool is_absent(scalar v)
-{
-    return real_part(v) == 0 && signbit(real_part(v));
-}
-
-static summary summary_of(const scalar *piece)
-{
-    summary s = {0, ZERO};
-    for (int r = 0; r < PIECE; r++) {
-        if (is_absent(piece[r]))
-            continue;
-        if (s.lanes &&
-            (real_part(piece[r]) != real_part(s.value) || imag_part(piece[r]) != imag_part(s.value)))
-            return (summary){0, ZERO};
-        s.value = piece[r];
-        s.lanes |= (uint64_t)(IS_COMPLEX ? 3 : 1) << r * REALS_PER_SCALAR;
-    }
-    return s;
-}
-
-static int64_t summarize(const packed *p, const window *w)
-{
-    const scalar *values = (const scalar *)p->values + w->first_value;
-    summary *summaries = p->summaries;
-    int64_t count = 0;
-    for (int64_t n = w->first_piece; n < w[1].first_piece; n++, values += PIECE) {
-        const summary s = summary_of(values);
-        count += s.lanes != 0;
-        if (summaries)
-            summaries[n] = s;
-    }
-    return count;
-}
-
-KERNEL_TABLE(spmv_pack_kernels) = {pack, summarize};
+KERNEL_TABLE(spmv_pack_kernels) = {pack};

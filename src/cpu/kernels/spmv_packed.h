@@ -11,6 +11,9 @@
  * - The far list of its panel, if 16 bits do not reach its column. The list is nearly in order of columns, so
  *   it streams through x while the panel's part of y stays in the cache.
  *
+ * A panel of doubles that floats hold exactly, as the weights of most graphs are, keeps floats in the first
+ * half of its values and of its far values. It gives the same bits from fewer bytes.
+ *
  * A slot with no entry holds -0, which a stored value never does here, and takes no part. Nothing depends on
  * the instruction set. */
 #ifndef CPU_KERNELS_SPMV_PACKED_H
@@ -55,6 +58,7 @@ typedef struct window {
 typedef struct panel {
     int64_t first_window;
     int64_t work_before;
+    bool has_floats;
 } panel;
 
 /* A piece of a diagonal whose entries are all `value`, in the reals that `lanes` names. Without lanes it says
@@ -99,6 +103,11 @@ typedef struct packed {
 static inline int column_words(const window *w)
 {
     return w->reach > NARROW_SPAN ? 2 : 1;
+}
+
+static inline int64_t far_before(const packed *p, int64_t panel_number)
+{
+    return p->bucket_starts ? p->bucket_starts[panel_number * p->buckets] : 0;
 }
 
 static inline int64_t diagonal_slots(const packed *p, const window *w)
@@ -168,10 +177,16 @@ typedef struct packing {
 typedef struct spmv_pack_kernels {
     /* Writes the values and indices of these windows. */
     void (*pack)(const packing *job, range windows);
+} spmv_pack_kernels;
+
+/* These read values as they were packed. */
+typedef struct spmv_compress_kernels {
     /* Counts the window's pieces that hold one value, and writes the summaries if there is an array for them.
      */
     int64_t (*summarize)(const packed *p, const window *w);
-} spmv_pack_kernels;
+    /* Turns the panel's doubles into floats if that loses nothing, and says whether it did. */
+    bool (*narrow)(const packed *p, int64_t number);
+} spmv_compress_kernels;
 
 typedef struct spmv_packed_kernels {
     void (*multiply_panel)(const packed *p, int64_t number, bool backwards, const spmv_vectors *v);

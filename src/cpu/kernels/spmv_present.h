@@ -51,9 +51,8 @@ ALWAYS_INLINE lane_sums add_where(presence lanes, vec values, vec x, lane_sums s
 #endif
 }
 
-ALWAYS_INLINE lane_sums add_present(const scalar *from, vec x, lane_sums sums)
+ALWAYS_INLINE lane_sums add_present(vec values, vec x, lane_sums sums)
 {
-    const vec values = vec_load_once(from);
     return add_where(presence_in(values), values, x, sums);
 }
 

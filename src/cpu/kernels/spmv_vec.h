@@ -27,6 +27,20 @@ ALWAYS_INLINE vec vec_load_once(const scalar *from)
     return in_register(vec_load(from));
 }
 
+/* A float for each real. */
+ALWAYS_INLINE vec vec_load_floats(const void *from)
+{
+#if REAL_BITS == 64 && VEC_BYTES == 64
+    return _mm512_cvtps_pd(_mm256_loadu_ps(from));
+#elif REAL_BITS == 64 && VEC_BYTES == 32
+    return _mm256_cvtps_pd(_mm_loadu_ps(from));
+#else
+    float __attribute__((vector_size(REAL_LANES * sizeof(float)))) floats;
+    memcpy(&floats, from, sizeof floats);
+    return __builtin_convertvector(floats, vec);
+#endif
+}
+
 /* The lane-th of some indices, none negative, of this size. Loads are the scarce resource, so on x86 several
  * indices come in one. */
 ALWAYS_INLINE uint64_t lane_index(const void *indices, int size, int lane)
