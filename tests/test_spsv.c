@@ -166,6 +166,21 @@ DEFINE_TEST(runs_of_like_rows_solve)
     }
 }
 
+/* With no plan, the CPU pads many short rows of uneven length. */
+DEFINE_TEST(uneven_rows_solve)
+{
+    for (int turn = 0; turn < (is_cpu() ? 8 : 0); turn++) {
+        const uint32_t flags = triangles[turn % 2];
+        const triplets whole =
+            triplets_random(all_types[turn / 2], 9000, 9000, 9, turn % 3 ? SCATTERED : SKEWED);
+        const triplets t = triplets_merged(triplets_viewed(triplets_dominant(whole), flags));
+        const sparse a = sparse_store(turn % 4 == 3 ? triplets_jumbled(t) : t, all_storings[turn / 2 % 2]);
+        describe_case("turn %d", turn);
+        check_solve(a, flags, a.model, 1, BY_COLUMNS, BY_COLUMNS);
+        free_fixtures(0);
+    }
+}
+
 /* A plan's features act only in the methods that follow it, so each list names those too. */
 DEFINE_TEST(every_feature_of_a_plan_solves)
 {
@@ -367,6 +382,7 @@ int main(int argc, char **argv)
         TEST(right_sides_take_any_number_and_layout),
         TEST(deep_wide_and_dense_triangles_solve),
         TEST(runs_of_like_rows_solve),
+        TEST(uneven_rows_solve),
         TEST(every_feature_of_a_plan_solves),
         TEST(full_rows_solve),
         TEST(a_large_stencil_solves),

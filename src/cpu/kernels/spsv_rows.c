@@ -46,40 +46,83 @@ ALWAYS_INLINE idx with_side_of(side s, row r, int64_t k, idx signs)
     return signs & (s == BELOW ? r.columns[k] - r.diagonal : r.diagonal - r.columns[k]);
 }
 
+/* A sum of a row's terms, and `signs` for their columns. */
+typedef struct tally {
+    scalar rest;
+    idx signs;
+} tally;
+
+ALWAYS_INLINE tally less_term(side s, row r, const scalar *x, int64_t n, tally t)
+{
+    const int64_t k = place_of(s, r, n);
+    return (tally){mul_sub(r.values[k], x[r.columns[k]], t.rest), with_side_of(s, r, k, t.signs)};
+}
+
+/* Compilers would turn a condition into a branch. */
+ALWAYS_INLINE scalar masked(const scalar *value, uintptr_t mask)
+{
+    static const scalar zero;
+    return *(const scalar *)(((uintptr_t)value & mask) | ((uintptr_t)&zero & ~mask));
+}
+
+/* Terms go by fours, after a first few that are padded with zeros. That leaves less for the processor to
+ * guess. */
+ALWAYS_INLINE tally less_by_fours(side s, row r, const scalar *x, range terms, tally t)
+{
+    const int64_t few = (terms.end - terms.begin) & 3;
+    UNROLLED
+    for (int n = 0; n < 3; n++) {
+        const uintptr_t mask = -(uintptr_t)(n < few);
+        const int64_t k = place_of(s, r, terms.begin + (int64_t)(n & mask));
+        t.rest = mul_sub(masked(r.values + k, mask), masked(x + r.columns[k], mask), t.rest);
+        t.signs = with_side_of(s, r, k, t.signs);
+    }
+    for (int64_t first = terms.begin + few; first < terms.end; first += 4) {
+        __asm__("" : "+r"(first)); /* Compilers would gather. */
+        UNROLLED
+        for (int n = 0; n < 4; n++)
+            t = less_term(s, r, x, first + n, t);
+    }
+    return t;
+}
+
 /* *sum -= (the row's first `count` entries) x, unless one of them is outside the strict triangle. x is
  * shifted so that columns of either base index it. */
-ALWAYS_INLINE bool less_entries(side s, row r, const scalar *x, int64_t count, scalar *sum)
+ALWAYS_INLINE bool less_entries(side s, row r, const scalar *x, int64_t count, bool is_uneven, scalar *sum)
 {
     enum { LONG_COUNT = 2 * LANES < 20 ? 20 : 2 * LANES };
-    scalar rest = *sum;
-    idx signs = -1;
+    tally t = {*sum, -1};
     int64_t n = 0;
     if (__builtin_expect(count > LONG_COUNT, 0)) {
         n = (count - 1) & -LANES; /* The newest element of x would hold up a whole vector. */
         const int64_t first = s == ABOVE ? r.length - n : 0;
-        rest = sub(rest, sum_vectors(r.columns + first, r.values + first, x, n));
+        t.rest = sub(t.rest, sum_vectors(r.columns + first, r.values + first, x, n));
         for (int64_t k = first; !r.sorted && k < first + n; k++)
-            signs = with_side_of(s, r, k, signs);
+            t.signs = with_side_of(s, r, k, t.signs);
     }
-    for (; n < count; n++) {
-        const int64_t k = place_of(s, r, n);
-        rest = mul_sub(r.values[k], x[r.columns[k]], rest);
-        signs = with_side_of(s, r, k, signs);
-        __asm__("" : "+r"(n)); /* Compilers would gather. */
+    if (is_uneven) {
+        t = less_by_fours(s, r, x, (range){n, count}, t);
+    } else {
+        UNROLLED
+        for (int step = 0; step < LONG_COUNT; step++) {
+            if (step >= count - n)
+                break;
+            t = less_term(s, r, x, n + step, t);
+        }
     }
-    if (!r.sorted && signs >= 0)
+    if (!r.sorted && t.signs >= 0)
         return false;
-    *sum = rest;
+    *sum = t.rest;
     return true;
 }
 
 /* b - (the row's strict triangle) x, and its pivot. Most rows start with all of that triangle, and many hold
  * nothing else but their pivot. */
-ALWAYS_INLINE scalar remainder_of(side s, row r, const scalar *x, scalar b, scalar *pivot)
+ALWAYS_INLINE scalar remainder_of(side s, row r, const scalar *x, scalar b, bool is_uneven, scalar *pivot)
 {
     int64_t n = r.length - 1;
     if (s != NEITHER && n >= 0 && r.columns[place_of(s, r, n)] == r.diagonal &&
-        less_entries(s, r, x, n, &b)) {
+        less_entries(s, r, x, n, is_uneven, &b)) {
         *pivot = r.values[place_of(s, r, n)];
         return b;
     }
@@ -102,11 +145,24 @@ ALWAYS_INLINE scalar remainder_of(side s, row r, const scalar *x, scalar b, scal
     return b;
 }
 
+/* Whether the rows are short, vary in length, and are too many for the processor to learn their lengths. */
+static bool are_uneven(const csr *a, range rows)
+{
+    enum { LEARNT_ROWS = 1 << 13, SAMPLED_ROWS = 16, SHORT_ROW = 16 };
+    const idx *at = (const idx *)a->offsets + rows.begin;
+    if (a->rows < LEARNT_ROWS || rows.end - rows.begin <= SAMPLED_ROWS || a->entries > SHORT_ROW * a->rows)
+        return false;
+    int changes = 0;
+    for (int n = 0; n < SAMPLED_ROWS; n++)
+        changes += at[n + 2] - at[n + 1] != at[n + 1] - at[n];
+    return changes >= SAMPLED_ROWS / 2;
+}
+
 ALWAYS_INLINE void scalars_by_rows(const substitution *s, side which, bool sorted, range rows)
 {
     csr a = s->stored;
     a.sorted = sorted;
-    const bool unit = s->unit, is_large = a.entries >= LARGE_ENTRIES;
+    const bool unit = s->unit, is_large = a.entries >= LARGE_ENTRIES, is_uneven = are_uneven(&a, rows);
     const int step = which == ABOVE ? -1 : 1;
     scalar *x = s->cells.data;
     const scalar *by_column = rebased(x, a.base, sizeof *x);
@@ -118,7 +174,7 @@ ALWAYS_INLINE void scalars_by_rows(const substitution *s, side which, bool sorte
             ask_for(r.values, (int)sizeof(scalar) * step);
             ask_for(r.columns, (int)sizeof(idx) * step);
         }
-        const scalar sum = remainder_of(which, r, by_column, x[i], &pivot);
+        const scalar sum = remainder_of(which, r, by_column, x[i], is_uneven, &pivot);
         x[i] = unit ? sum : quotient(sum, pivot);
     }
 }
