@@ -129,29 +129,25 @@ ALWAYS_INLINE parts plus_product(const scalar *sum, scalar weight, const scalar 
 }
 #endif
 
-/* line[column * stride] += the span. Its columns differ, so several sums are read before any is written,
- * unless spans are too narrow to repay a second loop. */
+ALWAYS_INLINE void add_term_to_line(span s, int64_t p, scalar *line, int64_t stride)
+{
+    scalar *sum = line + opaque(s.columns[p]) * stride;
+    *(parts *)sum = plus_product(sum, s.weight, &s.values[p]);
+}
+
+/* line[column * stride] += the span, by fours unless spans are too narrow to repay a second loop. */
 ALWAYS_INLINE void add_to_line(span s, scalar *line, int64_t stride, bool is_narrow)
 {
-    enum { AHEAD = 4 };
     int64_t p = 0;
     line -= s.base * stride;
-    for (; !is_narrow && p + AHEAD <= s.length; p += AHEAD) {
-        scalar *at[AHEAD];
-        parts sums[AHEAD];
+    __asm__("" : "+r"(line)); /* Compilers would take the base from each column. */
+    for (; !is_narrow && p + 4 <= s.length; p += 4) {
 #pragma GCC unroll 4
-        for (int u = 0; u < AHEAD; u++) {
-            at[u] = line + opaque(s.columns[p + u]) * stride;
-            sums[u] = plus_product(at[u], s.weight, &s.values[p + u]);
-        }
-#pragma GCC unroll 4
-        for (int u = 0; u < AHEAD; u++)
-            *(parts *)at[u] = sums[u];
+        for (int u = 0; u < 4; u++)
+            add_term_to_line(s, p + u, line, stride);
     }
-    for (; p < s.length; p++) {
-        scalar *sum = line + opaque(s.columns[p]) * stride;
-        *(parts *)sum = plus_product(sum, s.weight, &s.values[p]);
-    }
+    for (; p < s.length; p++)
+        add_term_to_line(s, p, line, stride);
 }
 
 ALWAYS_INLINE void add_spans_of_b(const factors *f, span_list list, scalar *line, bool is_narrow)
