@@ -181,6 +181,28 @@ DEFINE_TEST(uneven_rows_solve)
     }
 }
 
+/* The CPU learns at the second solve that its rows are sorted. */
+DEFINE_TEST(a_trusted_matrix_gives_the_same_bits_each_time)
+{
+    for (int turn = 0; turn < (is_cpu() ? 2 * COUNT(triangles) : 0); turn++) {
+        const uint32_t flags = triangles[turn / 2];
+        const plait_type type = all_types[(turn + turn / 4) % 4];
+        const triplets whole = triplets_dominant(triplets_random(type, 9000, 9000, 7, SKEWED));
+        const triplets t = turn % 2 ? whole : triplets_viewed(whole, flags & (PLAIT_LOWER | PLAIT_UPPER));
+        const sparse a = sparse_store(triplets_merged(t), (storing){.flags = PLAIT_TRUSTED});
+        const dense b = dense_random(type, 9000, turn % 5 ? 1 : 3, BY_COLUMNS);
+        dense results[2];
+        for (int n = 0; n < 2; n++) {
+            const dense x = dense_filled(type, b.rows, b.cols, BY_COLUMNS, NAN);
+            assert_ok(plait_spsm(queue, plait_real(1), sparse_view(a, flags), b.view, x.view));
+            results[n] = dense_download(x);
+        }
+        describe_case("turn %d", turn);
+        assert_true(same_bits(results[0], results[1]));
+        free_fixtures(0);
+    }
+}
+
 /* A plan's features act only in the methods that follow it, so each list names those too. */
 DEFINE_TEST(every_feature_of_a_plan_solves)
 {
@@ -383,6 +405,7 @@ int main(int argc, char **argv)
         TEST(deep_wide_and_dense_triangles_solve),
         TEST(runs_of_like_rows_solve),
         TEST(uneven_rows_solve),
+        TEST(a_trusted_matrix_gives_the_same_bits_each_time),
         TEST(every_feature_of_a_plan_solves),
         TEST(full_rows_solve),
         TEST(a_large_stencil_solves),

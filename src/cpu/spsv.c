@@ -6,6 +6,7 @@
 #include "cpu/waiting.h"
 #include "ops/form.h"
 #include "ops/indices.h"
+#include "ops/inspect.h"
 
 KERNEL_VARIANTS(spsv_scalar_kernels, BY_TYPE, ANY_INDEX, BY_ISA);
 KERNEL_VARIANTS(spsv_panel_kernels, BY_TYPE, ANY_INDEX, BY_ISA);
@@ -234,6 +235,8 @@ static plait_status solve_unscheduled(plait_queue *q, const solve_problem *p, sw
     w->s.side = by_columns ? -side_of(p->a) : side_of(p->a);
     if (!in_place)
         TRY(plain_csr(q, triangle_in(p->a), 0, &w->s.stored));
+    else if (!w->s.stored.sorted && next_sweep(p->a.matrix) > 0) /* A trusted matrix that is used again. */
+        TRY(is_sorted(q, p->a.matrix, &w->s.stored.sorted));
     w->rows_kernels = KERNELS(spsv_rows_kernels, q, p->a.type, w->s.stored.wide);
     chose(q, by_columns ? "columns" : "rows", in_place ? "the stored arrays serve" : "no schedule serves");
     return sweep_all(q, p, w, by_columns ? sweep_columns : sweep_rows);

@@ -75,7 +75,7 @@ ALWAYS_INLINE tally less_by_fours(side s, row r, const scalar *x, range terms, t
         const uintptr_t mask = -(uintptr_t)(n < few);
         const int64_t k = place_of(s, r, terms.begin + (int64_t)(n & mask));
         t.rest = mul_sub(masked(r.values + k, mask), masked(x + r.columns[k], mask), t.rest);
-        t.signs = with_side_of(s, r, k, t.signs);
+        t.signs &= with_side_of(s, r, k, -1) | (idx)~mask;
     }
     for (int64_t first = terms.begin + few; first < terms.end; first += 4) {
         __asm__("" : "+r"(first)); /* Compilers would gather. */
