@@ -91,7 +91,7 @@ static lap_phase after_checked_lap(harness *h)
 {
     result *r = h->turn.result;
     const plait_call *call = plait_last_call(h->b.q);
-    if (!r->is_peer && call && call->method) {
+    if (h->turn.who == PEER_COUNT && call && call->method) {
         snprintf(r->method, sizeof r->method, "%s", call->method);
         snprintf(r->note, sizeof r->note, "%s", call->why);
     }
