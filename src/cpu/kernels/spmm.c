@@ -78,14 +78,23 @@ static void store_tile(const spmm_job *job, const strip *s, scalar *c, int64_t r
         }
 }
 
-/* A sample from the middle of the rows. */
-static bool shows_twins(const idx *offsets, const idx *columns, range rows)
+static bool has_twins_near(const idx *offsets, const idx *columns, int64_t row, int64_t end)
 {
-    const int64_t middle = (rows.begin + rows.end) / 2;
-    for (int64_t i = middle; !IS_CRAMPED && i < min_of(middle + MOST_TWINS, rows.end); i++)
-        if (offsets[i + 1] > offsets[i] && has_twins(offsets, columns, i, rows.end))
+    for (int64_t i = row; i < min_of(row + MOST_TWINS, end); i++)
+        if (offsets[i + 1] > offsets[i] && has_twins(offsets, columns, i, end))
             return true;
     return false;
+}
+
+/* Whether most of a few samples have them. Seeking rare twins costs more than they save. */
+static bool shows_twins(const idx *offsets, const idx *columns, range rows)
+{
+    enum { SAMPLES = 5, MOST_MISSES = 1 };
+    int misses = 0;
+    for (int n = 0; !IS_CRAMPED && n < SAMPLES && misses <= MOST_MISSES; n++)
+        misses +=
+            !has_twins_near(offsets, columns, rows.begin + (rows.end - rows.begin) * n / SAMPLES, rows.end);
+    return !IS_CRAMPED && misses <= MOST_MISSES;
 }
 
 static void multiply(const spmm_job *job, range rows)
