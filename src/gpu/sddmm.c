@@ -5,7 +5,13 @@
 #include "gpu/spmm_pack.h"
 #include "ops/indices.h"
 
-enum { WIDE_PIECES = 8 };
+enum {
+    WIDE_PIECES = 8,
+    /* Products up to which strided reads cost less than a launch that packs them: of the right factor, whose
+     * rows come in any order, and of the left. */
+    FEW_FOR_RIGHT = 3 << 19,
+    FEW_FOR_LEFT = 6 << 20
+};
 
 /* Searching the offsets would cost a thread more than a short dot product does. */
 typedef struct entry_rows {
@@ -44,9 +50,10 @@ static plait_status find_rows(plait_queue *q, const sddmm_problem *p, void **row
 }
 
 /* A copy by rows costs about as much as reading each row in place twice from whole sectors. */
-static plait_status pack_if_reused(plait_queue *q, plait_view *v, int64_t entries)
+static plait_status pack_if_reused(plait_queue *q, plait_view *v, int64_t entries, int64_t few)
 {
-    if (v->cols <= 1 || v->col_stride == 1 || !takes(q, "packed", v->cols >= 4 && entries >= 2 * v->rows))
+    if (v->cols <= 1 || v->col_stride == 1 ||
+        !takes(q, "packed", v->cols >= 4 && entries >= 2 * v->rows && entries > few / v->cols))
         return PLAIT_OK;
     chose(q, "packed", "the dot products are not contiguous");
     return copy_by_rows(q, v);
@@ -59,11 +66,14 @@ plait_status gpu_sddmm(plait_queue *q, const sddmm_problem *p)
     void *rows;
     TRY(find_rows(q, p, &rows));
     chose(q, "dots", "the operands are read in place");
-    TRY(pack_if_reused(q, &left, a->entries));
-    TRY(pack_if_reused(q, &right, a->entries));
+    TRY(pack_if_reused(q, &left, a->entries, FEW_FOR_LEFT));
+    TRY(pack_if_reused(q, &right, a->entries, FEW_FOR_RIGHT));
     const bool packed = has_packed_rows(&left) && has_packed_rows(&right);
     const int64_t pieces = packed ? left.cols / pack_length(a->type) : left.cols;
-    const int lanes = right.col_stride != 1 || pieces < 3 ? 1 : pieces < WIDE_PIECES ? 4 : 8;
+    const bool is_tiny = a->entries <= FEW_FOR_RIGHT / max_of(left.cols, 1);
+    const int lanes = (right.col_stride != 1 && !is_tiny) || pieces < 3                       ? 1
+                      : pieces < WIDE_PIECES || left.col_stride != 1 || right.col_stride != 1 ? 4
+                                                                                              : 8;
     const int flags = (left.flags & PLAIT_CONJUGATED ? 1 : 0) | (right.flags & PLAIT_CONJUGATED ? 2 : 0) |
                       (p->conjugated ? 4 : 0);
     return gpu_launch(q, GPU_KERNEL("sddmm", "sample", a->type, a->wide, packed, lanes),
