@@ -28,10 +28,10 @@ static int64_t items_of(operand a)
     return a.matrix->stored.entries + (is_coo(a) ? 0 : a.matrix->stored.rows);
 }
 
-/* A small matrix gets small tiles, to reach every multiprocessor. */
+/* A small matrix gets small tiles, so that the searches of some overlap the sums of others. */
 static int64_t step_of(const plait_queue *q, operand a, int64_t columns)
 {
-    const int64_t spread = divide_up(items_of(a) * columns, 2 * gpu_facts_of(q)->units);
+    const int64_t spread = divide_up(items_of(a) * columns, 16 * gpu_facts_of(q)->units);
     return min_of(SPMV_THREADS * TILE_ITEMS(size_of(a.type)), max_of(spread, 2 * SPMV_THREADS));
 }
 
