@@ -14,11 +14,16 @@ _Static_assert(VIEW_TRANSPOSED == (int)PLAIT_TRANSPOSED && VIEW_LOWER == (int)PL
 enum {
     /* No row of a matrix with so few entries can hold up a launch, so it needs no plan. */
     FEW_ENTRIES = 1024,
-    /* Expected calls that repay a private copy, and the sorting of one into panels. */
+    /* Up to so many values, BSR is read as fast in place as from a copy. */
+    FEW_IN_BLOCKS = 1 << 18,
+    /* Expected calls that repay a private copy, one of BSR, and the sorting of one into panels. */
     CALLS_FOR_COPY = 20,
+    CALLS_FOR_BLOCKS = 100,
     CALLS_FOR_PANELS = 200,
     /* Elements of a row that one lane may have before the row gets more lanes. */
-    LANE_SHARE = 6
+    LANE_SHARE = 6,
+    /* Blocks up to this side have kernels of their own. */
+    FIXED_SIDES = 6
 };
 
 int sweep_options(plait_queue *q, const spmv_problem *p, const void *values, int64_t bytes)
@@ -72,7 +77,7 @@ static plait_status multiply_by_lanes(plait_queue *q, const spmv_problem *p, con
     while (1 << shift < gpu_facts_of(q)->warp && mean > (rows << shift < resident / 2 ? 2 : LANE_SHARE)
                                                             << shift)
         shift++;
-    const int side = a->block == 1 || a->block == 3 ? (int)a->block : 0;
+    const int side = a->block <= FIXED_SIDES ? (int)a->block : 0;
     const int64_t bytes = value_count(&p->a.matrix->stored) * size_of(g->type);
     chose(q, "lanes", why);
     return gpu_launch(q, GPU_KERNEL("spmv_lanes", "multiply_rows", g->type, g->wide, side),
@@ -214,7 +219,10 @@ static plait_status plan_method(plait_queue *q, operand a, int64_t calls)
         TRY(plan_panels(q, a, true));
     if (find_panels(a, true) && takes(q, "panels", true))
         return PLAIT_OK;
-    if (copies && takes(q, "slices", !by_lanes && value_count(&a.matrix->stored) > FEW_ENTRIES))
+    const int64_t values = value_count(&a.matrix->stored);
+    if (copies &&
+        takes(q, "slices",
+              by_lanes ? calls >= CALLS_FOR_BLOCKS && values > FEW_IN_BLOCKS : values > FEW_ENTRIES))
         TRY(plan_slices(q, a));
     if ((find_slices(a) && takes(q, "slices", true)) || (in_place && takes(q, "lanes", by_lanes)))
         return PLAIT_OK;

@@ -1,4 +1,5 @@
 /* A private copy of any view in slices, which kernels/spmv_shapes.h describes. */
+#include "core/block_rows.h"
 #include "gpu/spmv.h"
 #include "ops/form.h"
 #include "ops/inspect.h"
@@ -40,17 +41,18 @@ static plait_status fill(plait_queue *q, const slices_plan *s, const csr *a, boo
 static plait_status refill(plait_queue *q, const void *built)
 {
     const slices_plan *s = built;
-    csr a = {0};
     if (!s->slices)
         return PLAIT_OK;
-    if (!s->looks_up) {
-        TRY(plain_csr(q, s->a, 0, &a));
-        return fill(q, s, &a, false);
+    block_rows stored;
+    if (!s->looks_up || !stored_blocks(s->a.matrix, &stored)) {
+        csr plain;
+        TRY(plain_csr(q, s->a, 0, &plain));
+        return fill(q, s, &plain, false);
     }
-    stored_csr(s->a.matrix, &a);
-    return gpu_launch(q, GPU_KERNEL("spmv_fill", "look_up_values", a.type, a.wide), warp_per_slice(q, s),
+    const csr *a = &stored.grid;
+    return gpu_launch(q, GPU_KERNEL("spmv_fill", "look_up_values", a->type, a->wide), warp_per_slice(q, s),
                       s->counts[SLICE_COUNT], s->run, s->slices, s->order, s->low, s->high, s->values,
-                      s->a.flags, a.offsets, a.columns, a.values, a.base);
+                      s->a.flags, stored.block, stored.by_column, a->offsets, a->columns, a->values, a->base);
 }
 
 static plait_status refresh(plait_queue *q, plait_sparse *matrix, plan *p)
@@ -147,11 +149,12 @@ static plait_status lay_out_form(plait_queue *q, slices_plan *s, const form *f)
 static plait_status build(plait_queue *q, plan *p, const void *context)
 {
     slices_plan *s = (slices_plan *)p;
-    csr a;
+    block_rows stored;
     s->a = unconjugated(*(const operand *)context);
-    if (s->a.flags && stored_csr(s->a.matrix, &a) && a.entries > 0)
+    if (stored_blocks(s->a.matrix, &stored) && (s->a.flags || stored.block > 1))
         TRY(is_sorted(q, s->a.matrix, &s->looks_up));
     if (!s->looks_up) {
+        csr a;
         TRY(plain_csr(q, s->a, 0, &a));
         return lay_out(q, s, &a);
     }
@@ -197,8 +200,8 @@ plait_status multiply_slices(plait_queue *q, const spmv_problem *p, const slices
     TRY(gpu_launch(q, GPU_KERNEL("spmv_slices", "multiply_slices", type, false, s->run),
                    BLOCKS(divide_up(count * facts->warp, threads), threads), count, s->slices, s->order,
                    s->low, s->high, s->values, x.data, x.stride * size_of(type), p->y.data, p->y.stride,
-                   p->alpha, p->beta, s->cut_of, s->cuts, carries, ends_cuts ? gpu_counters(q) : NULL,
-                   options));
+                   p->alpha, p->beta, cut_rows ? s->cut_of : NULL, cut_rows ? s->cuts : NULL, carries,
+                   cut_rows && ends_cuts ? gpu_counters(q) : NULL, options));
     if (ends_cuts || !cut_rows)
         return PLAIT_OK;
     return gpu_launch(q, GPU_KERNEL("spmv_slices", "end_cut_rows", type, false, s->run),

@@ -51,11 +51,12 @@ void fill_slices(team t, int64_t count, int run, GLOBAL slice *slices, GLOBAL co
     }
 }
 
-/* The values of a view of sorted CSR. */
+/* The values of a view of sorted CSR or BSR. */
 KERNEL(SPMV_THREADS)
 void look_up_values(int64_t count, int run, GLOBAL const slice *slices, GLOBAL const uint16_t *order,
                     GLOBAL const uint16_t *low, GLOBAL const uint8_t *high, GLOBAL scalar *values, int view,
-                    GLOBAL const idx *offsets, GLOBAL const idx *columns, GLOBAL const scalar *from, int base)
+                    int side, int by_column, GLOBAL const idx *offsets, GLOBAL const idx *columns,
+                    GLOBAL const scalar *from, int base)
 {
     const slice s = slice_at(slices, global_id() / WARP, count);
     const int i = row_of_lane(s, order);
@@ -63,6 +64,8 @@ void look_up_values(int64_t count, int run, GLOBAL const slice *slices, GLOBAL c
     for (int64_t slot = first_slot(s, 1), n = 0; n < s.steps && !is_absent(*values); n++, slot += WARP) {
         const int j = s.origin + low[slot] + (s.flags & IS_WIDE ? high[slot] << 16 : 0);
         for (int c = 0; c < run; c++, values += WARP)
-            *values = present(look_up(view, offsets, columns, from, base, i, j + c));
+            *values =
+                present(side == 1 ? look_up(view, 1, false, offsets, columns, from, base, i, j + c)
+                                  : look_up(view, side, by_column, offsets, columns, from, base, i, j + c));
     }
 }

@@ -2,7 +2,7 @@
  * a block go to neighbouring groups, which share its cache lines.
  *
  * Compiled per: type, index.
- * Variants: SIDE = 0 1 3. */
+ * Variants: SIDE = 0 1 2 3 4 5 6. */
 #include "spmv_common.h"
 
 /* Elements that a lane has in flight. */

@@ -171,7 +171,8 @@ void look_up_values(team t, GLOBAL const idx *table, GLOBAL const int32_t *first
         const uint32_t word = words[step * THREADS + thread_id()], sum = word & SUM_MASK;
         const int column = (int)(origins[step * WARPS + warp_id()] + (word >> SUM_BITS));
         values[step * THREADS + thread_id()] =
-            sum ? look_up(view, offsets, columns, from, base, (int)own.row + row_of[sum], column) : ZERO;
+            sum ? look_up(view, 1, false, offsets, columns, from, base, (int)own.row + row_of[sum], column)
+                : ZERO;
     }
 }
 
