@@ -116,8 +116,10 @@ DEFINE_TEST(blocks_of_any_side)
         const triplets t = triplets_random(type_for(s, n), lines * side, 5 * side, 1, SCATTERED);
         describe_case("%c, side %" PRId64 ", case %d", type_letter(t.type), side, n);
         check_level(t, s, 0, NO_ANALYSIS);
-        if (n % 8 == 1 || n % 8 == 6)
+        if (n % 8 == 1 || n % 8 == 6) {
+            check_level(t, s, n % 16 < 8 ? 0 : PLAIT_UPPER | PLAIT_TRANSPOSED, WITH_VALUES);
             check_level(t, s, PLAIT_TRANSPOSED, NO_ANALYSIS);
+        }
         free_fixtures(mark);
     }
 }
@@ -230,11 +232,13 @@ DEFINE_TEST(grids_whose_rows_repeat_or_shift)
 /* Most diagonals are constant, though not at the ends of lines. New values need not be so, nor old ones. */
 DEFINE_TEST(grids_with_constant_coefficients)
 {
+    static const uint32_t views[] = {PLAIT_TRANSPOSED | PLAIT_CONJUGATED, 0, PLAIT_CONJUGATED | PLAIT_LOWER};
+    assert_ok(plait_prefer_methods(queue, is_cpu() ? NULL : "diagonals,marked"));
     for (int n = 0; n < 8; n++) {
         const int mark = fixture_mark();
         const storing s = all_storings[n % 2];
         const triplets t = grid_matrix(type_for(s, n + n / 4), n < 4 ? 150 : 41, 2500, 1, 1);
-        const uint32_t flags = n % 3 ? 0 : PLAIT_TRANSPOSED | PLAIT_CONJUGATED;
+        const uint32_t flags = views[n % COUNT(views)];
         const sparse a = sparse_store(t, s);
         describe_case("%c, case %d", type_letter(t.type), n);
         for (int round = 0; round < 3; round++) {
@@ -249,6 +253,9 @@ DEFINE_TEST(grids_with_constant_coefficients)
                 prepare_spmv(sparse_view(a, flags), WITH_VALUES);
             assert_ok(plait_values_changed(queue, a.handle));
             multiply_and_compare(sparse_view(a, flags), triplets_viewed(a.model, flags));
+            assert_multiplies(sparse_view(a, flags), triplets_viewed(a.model, flags));
+            if (!is_cpu() && !(flags & PLAIT_TRANSPOSED))
+                assert_string_equal(plait_last_call(queue)->method, "marked");
         }
         free_fixtures(mark);
     }

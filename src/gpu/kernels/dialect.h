@@ -58,6 +58,7 @@
  *   Ordering   T load_fresh(p); store_fresh(p, v)                         GLOBAL p; relaxed, device-wide
  *              T load_acquire(p); store_release(p, v); device_fence(), block_fence(), back_off()
  *   Caching    T load_readonly(p), load_streaming(p); store_streaming(p, v)     GLOBAL p; any integer too
+ *              load_soon(p)                                               GLOBAL p; a hint
  *   16 bytes   pack {scalar at[PACK]}: load_pack(p), load_pack_streaming(p), store_pack(p, v),
  *              store_pack_streaming(p, v); idx_pack {idx at[IDX_PACK]}: load_idx_pack(p); is_packed(p)
  *   Shared     LOCAL void *dynamic_shared(t)                              aligned to 16, sized at launch

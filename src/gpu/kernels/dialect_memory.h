@@ -45,6 +45,12 @@
 #endif
 #define store_release(p, v) (device_fence(), store_fresh(p, v))
 
+#if CUDA_ARCH
+#define load_soon(p) asm volatile("prefetch.global.L2 [%0];" : : "l"(p))
+#else
+#define load_soon(p) ((void)(p))
+#endif
+
 #ifdef ON_OPENCL
 #if !CUDA_ARCH
 #define load_readonly(p) (*(p))

@@ -120,6 +120,9 @@ typedef struct panel_shape {
 /* With their count they fill the mailbox. */
 enum { MAX_DIAGONALS = 31 };
 
+/* That a thread of spmv_marks.cl takes. */
+enum { MARKED_ROWS = 4 };
+
 /* Column minus row, for each stored diagonal. It has room for whole batches. */
 typedef struct diagonal_list {
     int32_t count;
