@@ -2,11 +2,10 @@
 
 add_executable(compile_kernels compile_kernels.c)
 target_link_libraries(compile_kernels PRIVATE plait_static)
-plait_test(compile_kernels.sm_90 LABELS compile COMMAND compile_kernels sm_90)
 plait_test(compile_kernels.sm_90.opencl LABELS compile COMMAND compile_kernels sm_90 --sample --opencl)
-foreach(target gfx90a gfx1100)
+foreach(target sm_90 gfx90a gfx1100)
   plait_test(compile_kernels.${target} LABELS compile COMMAND compile_kernels ${target} --sample)
-  plait_test(compile_kernels.${target}.all LABELS thorough amd COMMAND compile_kernels ${target} --all)
+  plait_test(compile_kernels.${target}.all LABELS thorough variants COMMAND compile_kernels ${target} --all)
 endforeach()
 plait_test(compile_kernels.hiprtc LABELS thorough COMMAND compile_kernels gfx90a --sample --hiprtc)
 
