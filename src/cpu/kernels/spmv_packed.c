@@ -162,15 +162,18 @@ typedef struct pieces {
     const summary *summaries;
     const int32_t *offsets;
     int64_t count, cols;
+    bool is_uncached;
 } pieces;
 
 /* Each of these adds one part of a piece, whose first column is j. */
 ALWAYS_INLINE void add_stored(stream values, const scalar *x, int64_t j, int64_t cols, bool at_edge,
-                              int64_t ahead, lane_sums sum[PART_VECS])
+                              bool fetches, int64_t ahead, lane_sums sum[PART_VECS])
 {
+    if (VEC_BYTES < 64)
+        __asm__("" : "+r"(x)); /* Compilers would keep an index for each vector. */
 #pragma GCC unroll 16
     for (int n = 0; n < PART_VECS; n++, j += LANES) {
-        if (n % (LINE_VECS << values.has_floats) == 0)
+        if (fetches && n % (LINE_VECS << values.has_floats) == 0)
             __builtin_prefetch(after(values, n * LANES).at + ahead * sizeof(scalar));
         const vec value = vec_at(values, n * LANES);
         const presence lanes = presence_in(value);
@@ -183,7 +186,7 @@ ALWAYS_INLINE void add_summary(scalar value, uint64_t lanes, const scalar *x, la
     const vec values = vec_of(value);
 #pragma GCC unroll 16
     for (int n = 0; n < PART_VECS; n++)
-        sum[n] = add_where(presence_of(lanes >> n * REAL_LANES), values, vec_load(x + n * LANES), sum[n]);
+        sum[n] = add_where(presence_of(lanes, n * REAL_LANES), values, vec_load(x + n * LANES), sum[n]);
 }
 
 /* The part of the pieces from row i that starts r rows in. */
@@ -202,15 +205,17 @@ ALWAYS_INLINE void add_diagonals(const pieces *p, int64_t i, int r, bool has_sum
             if (has_summaries && __builtin_expect(p->summaries[d].lanes != 0, 1))
                 add_summary(p->summaries[d].value, p->summaries[d].lanes >> r * REALS_PER_SCALAR,
                             x + p->offsets[d], sum);
+            else if (VEC_BYTES < 64 && !p->is_uncached) /* Narrow vectors leave no load to spare. */
+                add_stored(values, x + p->offsets[d], 0, 0, false, false, 0, sum);
             else
-                add_stored(values, x + p->offsets[d], 0, 0, false, ahead, sum);
+                add_stored(values, x + p->offsets[d], 0, 0, false, true, ahead, sum);
         }
         return;
     }
     for (int64_t d = 0; d < p->count; d++, values = after(values, PIECE)) {
         const int64_t j = i + r + p->offsets[d];
         if (j > -PART && j < p->cols)
-            add_stored(values, p->x, j, p->cols, true, ahead, sum);
+            add_stored(values, p->x, j, p->cols, true, true, ahead, sum);
     }
 }
 
@@ -238,7 +243,8 @@ ALWAYS_INLINE void finish_window(const packed *p, const window *w, stream values
                  has_summaries ? (const summary *)p->summaries + w->first_piece : NULL,
                  w->diagonals,
                  w->diagonal_count,
-                 p->cols};
+                 p->cols,
+                 p->is_uncached};
     scalar *y = v->y;
     for (int64_t i = w->first_row; i < end; i += PIECE) {
         scalar piece[PIECE], *to = is_plain && i + PIECE <= end ? y + i : piece;

@@ -20,9 +20,9 @@ ALWAYS_INLINE presence presence_in(vec values)
                            : _mm512_cmpneq_epi32_mask((__m512i)values, (__m512i)ABSENT);
 }
 
-ALWAYS_INLINE presence presence_of(uint64_t bits)
+ALWAYS_INLINE presence presence_of(uint64_t bits, int first)
 {
-    return (presence)bits;
+    return (presence)(bits >> first);
 }
 #else
 typedef vec_mask presence;
@@ -32,9 +32,11 @@ ALWAYS_INLINE presence presence_in(vec values)
     return ~((vec_mask)values == ABSENT);
 }
 
-ALWAYS_INLINE presence presence_of(uint64_t bits)
+/* Neighbouring vectors share one broadcast of the bits. */
+ALWAYS_INLINE presence presence_of(uint64_t bits, int first)
 {
-    return ((real_bits)bits & 1 << LANE_NUMBERS) == 1 << LANE_NUMBERS;
+    const vec_mask own = 1 << LANE_NUMBERS << first % 16;
+    return ((real_bits)(bits >> first / 16 * 16) & own) == own;
 }
 #endif
 
