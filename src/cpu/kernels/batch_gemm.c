@@ -8,6 +8,7 @@
 
 enum {
     MOST_COLS = 8,
+    CACHED_BYTES = 4 << 20,                    /* Of one operand, for each thread. */
     TALL_ELEMENTS = (1 << 20) / sizeof(scalar) /* An a with more comes from beyond L2. */
 };
 
@@ -273,6 +274,9 @@ static int64_t plan_prefetches(const batch_problem *p, range members, tiles *t)
     t->later[2] = lowest_of(&p->c);
     t->ahead = divide_up(PREFETCH_BYTES, largest);
     t->pace = min_of(64, divide_up(largest, max_of(steps, 1)));
+    /* In a chunk of members that are several tiles high, the prefetches fall behind the memory. */
+    if (vectors > MOST_VECTORS && members.end - members.begin > CACHED_BYTES / max_of(largest, 1))
+        return 1;
     return max_of(1, BATCH_CHUNK_BYTES / largest);
 }
 
