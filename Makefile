@@ -11,8 +11,8 @@ BUILD ?= build
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 CMAKE_FLAGS ?=
 TESTS ?= .
-RACES ?= spmv spmv-transposed spmv-symmetric spmv-coo spmv-bsr spmv-sliced spmm-rows-8 spmm-rows-64 spmm-columns-8 sddmm-64 \
-         spsv spsm-rows spsm-columns ilu0 ic0 ic0-cg spgemm spgemm-values spadd csr2csc \
+RACES ?= spmv spmv-laplacian spmv-transposed spmv-symmetric spmv-coo spmv-bsr spmv-sliced \
+         spmm-rows-8 spmm-rows-64 spmm-columns-8 sddmm-64 spsv spsm-rows spsm-columns ilu0 ic0 ic0-cg spgemm spgemm-values spadd csr2csc \
          axpy dot nrm2 iamax tiny-call gemm trsm trsm-skinny syrk-skinny batch-gemm batch-trsm \
          transpose transpose-square transpose-rectangle
 
